@@ -1,6 +1,8 @@
 """Keeping the secrets that scanners find out of the database."""
 
+import hashlib
 import re
+from collections.abc import Callable
 
 from jobs.imports.contract import Reported
 
@@ -27,6 +29,8 @@ _SECRET_SHAPES = (
     ),
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{1,200}:)[^\s/@]{1,200}@")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_DIGEST = re.compile(r"[0-9a-f]{13,}", re.IGNORECASE)
 
 
 def is_about_a_secret(finding: Reported) -> bool:
@@ -51,6 +55,7 @@ def mask(finding: Reported) -> None:
             text = shape.sub(MASK, text)
         return without_url_passwords(text)
 
+    _mask_identity(finding, hide)
     if finding.title != finding.vuln_id_from_tool:
         finding.title = hide(finding.title)
     finding.description = hide(finding.description)
@@ -60,6 +65,34 @@ def mask(finding: Reported) -> None:
     finding.references = hide(finding.references, shapes=())
     finding.details = [hide(text) for text in finding.details]
     finding.snippet = MASK if snippet else ""
+
+
+def _mask_identity(finding: Reported, hide: Callable[[str], str]) -> None:
+    """Leaves one byte of a secret's hash: it nearly always tells two secrets apart, and confirms no guess.
+
+    A keyed hash would lose every match once the key changed, and a salt would be stored beside the hash.
+    """
+    withheld_id = ""
+    name = _UUID.sub("", finding.unique_id_from_tool)
+    # Scanners make their fingerprints by hashing the flagged text.
+    if _DIGEST.search(name) or hide(name) != name:
+        withheld_id, finding.unique_id_from_tool = finding.unique_id_from_tool, ""
+    # Only a title can quote the secret. A long path or rule name merely looks like one.
+    key = tuple(
+        hide(part) if part != finding.vuln_id_from_tool and (" " in part or part == finding.title) else part
+        for part in finding.key
+    )
+    anchor = _DIGEST.sub(MASK, hide(finding.anchor))
+    # From one source only, since each further byte would narrow the guesses.
+    if secret := finding.snippet or withheld_id or (finding.title if key != finding.key else ""):
+        key = (*key, _one_byte(secret))
+    elif anchor != finding.anchor:
+        anchor += _one_byte(finding.anchor)
+    finding.key, finding.anchor = key, anchor
+
+
+def _one_byte(text: str) -> str:
+    return hashlib.blake2b("".join(text.split()).encode(), digest_size=1).hexdigest()
 
 
 def without_url_passwords(text: str) -> str:

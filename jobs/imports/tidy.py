@@ -1,4 +1,4 @@
-"""From a format's raw results to Findings fit to store: merged, identified, masked and within bounds."""
+"""From a format's raw results to Findings fit to store: merged, masked, identified and within bounds."""
 
 import hashlib
 from collections import Counter
@@ -21,8 +21,9 @@ def tidy(results: Iterable[Reported]) -> list[Reported]:
     _drop_placeholder_ids(findings)
     for finding in findings:
         _bound(finding)
-    _identify(findings)
+    # Masked first, or a weak secret could be guessed from the digests.
     _mask_secrets(findings)
+    _identify(findings)
     for finding in findings:
         finding.description = paragraphs(finding.description, *finding.details, code_block(finding.snippet))
         finding.key, finding.anchor, finding.snippet = (), "", ""
@@ -111,6 +112,9 @@ def _identify(findings: list[Reported]) -> None:
 def _mask_secrets(findings: list[Reported]) -> None:
     for finding in findings:
         finding.secret = secrets.is_about_a_secret(finding)
+        if finding.locations:
+            finding.key = tuple(map(secrets.without_url_passwords, finding.key))
+            finding.anchor = secrets.without_url_passwords(finding.anchor)
     # Another rule may flag the very line that holds the secret.
     secret_lines = {(finding.file_path, finding.line) for finding in findings if finding.secret}
     for finding in findings:

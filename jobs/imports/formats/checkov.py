@@ -22,7 +22,7 @@ def _policy(check: Node) -> Reported:
     is_secret = rule.startswith("CKV_SECRET")  # its resource is an unsalted hash of the secret
     first_line = next(iter(check.texts("file_line_range")), "")
     return Reported(
-        key=(rule, path, resource),
+        key=(rule, path, "" if is_secret else resource),
         vuln_id_from_tool=rule,
         title=check.text("check_name") or rule,
         severity=words.severity_named(check.text("severity")),
@@ -32,6 +32,7 @@ def _policy(check: Node) -> Reported:
             check.text("description"),
             *check.texts("details"),
         ),
+        snippet=resource if is_secret else "",
         secret=is_secret,
         references=check.text("guideline"),
         component_name="" if is_secret else resource,

@@ -1,7 +1,10 @@
+import hashlib
+
 import pytest
 
 from tests.support import code_reports as code
 from tests.support import host_reports as hosts
+from tests.support.importing import changes, findings, generic, imported
 
 SECRET = "letmein"
 LINE = f'password = "{SECRET}"'
@@ -49,10 +52,84 @@ def nuclei():
     ],
 )
 def test_a_reported_secret_is_in_no_field_of_any_finding(read, report):
-    findings = read(report).findings
-    assert findings
-    assert SECRET not in repr(findings)
+    reported = read(report).findings
+    assert reported
+    assert SECRET not in repr(reported)
 
 
 def test_ordinary_code_is_kept(read):
     assert "eval(text_0)" in read(code.bandit(1)).findings[0].description
+
+
+def hashed(secret):
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def in_sarif(rule="password", **result):
+    return code.sarif_log([code.sarif_result(rule, **result), code.sarif_result("sql", line=99)])
+
+
+def in_bandit(secret):
+    report = code.bandit(1)
+    text = f"Possible hardcoded password: '{secret}'"
+    report["results"][0] |= {"test_id": "B105", "issue_text": text, "code": f'10 pw = "{secret}"'}
+    return report
+
+
+def in_semgrep(secret):
+    report = code.semgrep(1)
+    report["results"][0]["extra"] |= {"lines": f'password = "{secret}"', "fingerprint": hashed(secret)}
+    return report
+
+
+def in_checkov(secret):
+    report = code.checkov(1)
+    report[0]["results"]["failed_checks"][0] |= {"check_id": "CKV_SECRET_6", "resource": hashed(secret)}
+    return report
+
+
+def in_gitlab(secret):
+    report = code.gitlab_sast(1)
+    rule = {"type": "gitleaks_rule_id", "value": "password"}
+    report["vulnerabilities"][0] |= {"cve": f"app.py:{hashed(secret)}:password", "identifiers": [rule]}
+    return report
+
+
+HOLDERS = {
+    "bandit": in_bandit,
+    "semgrep": in_semgrep,
+    "checkov": in_checkov,
+    "gitlab": in_gitlab,
+    "snippet": lambda secret: in_sarif(snippet=secret, message=f"Found {secret}"),
+    "line hash": lambda secret: in_sarif(partialFingerprints={"lineHash": f"{hashed(secret)[:16]}:1"}),
+    "plain id": lambda secret: in_sarif(snippet=secret, fingerprints={"match": f"app.py:{secret}"}),
+    "title": lambda secret: generic({"title": f"Found password: '{secret}'", "cwe": 798}),
+    "description": lambda secret: generic({"description": f"Found password: '{secret}'", "cwe": 798}),
+    "url": lambda secret: generic({"url": f"https://admin:{secret}@shop.example/"}),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_what_is_stored_cannot_tell_a_secret_from_many_other_guesses(read, holder):
+    stored = {repr(read(HOLDERS[holder](f"guess-{number}")).findings) for number in range(300)}
+    assert len(stored) <= 256
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_secret_is_matched_on_reimport_whatever_the_secret_key(app, settings, holder):
+    imported(HOLDERS[holder](SECRET))
+    settings.secret_key = "another key"
+    assert changes(imported(HOLDERS[holder](SECRET))) == {"untouched": len(findings())}
+
+
+@pytest.mark.parametrize("holder", [name for name in HOLDERS if name not in ("gitlab", "description", "url")])
+def test_another_secret_in_the_same_place_is_another_finding(app, holder):
+    imported(HOLDERS[holder](SECRET))
+    counts = imported(HOLDERS[holder]("hunter22")).counts
+    assert (counts["created"], counts["closed"]) == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["SEC-12", "3f2b8c1e-7a4d-4e0b-9c55-0a1b2c3d4e5f"])
+def test_a_secrets_id_is_kept_when_it_is_no_digest(read, name):
+    [finding] = read(generic({"cwe": 798, "unique_id_from_tool": name})).findings
+    assert finding.unique_id_from_tool == name
