@@ -5,6 +5,7 @@ from datetime import timedelta
 from jobs.engine.node import Lookups
 from jobs.nodes import Graph
 from jobs.rules.save import follows_schedule
+from jobs.rules.schedule import schedule_problem
 from models.rules import Rule
 from models.times import utc_now
 
@@ -19,6 +20,8 @@ def blocked_reason(rule: Rule, lookups: Lookups) -> str | None:
         return "It has no active owner. Take it over to run it."
     if follows_schedule(rule) and not rule.schedule:
         return "It has no schedule."
+    if follows_schedule(rule) and (problem := schedule_problem(rule.schedule)):
+        return problem
     if rule.next_run_at and rule.next_run_at < utc_now() - _OVERDUE_AFTER:
         return "Its schedule is overdue: the clock is not running."
     graph = Graph(rule.graph)

@@ -82,9 +82,9 @@ def update_rule(user: User, rule_id: int, given: Mapping[str, Any], version: int
                 f"Someone saved version {rule.version} of this rule after your version {version}.", "version"
             )
         before = fields_of(rule)
-        changed = {
-            name: value for name, value in read_fields(before | dict(given)).items() if value != before[name]
-        }
+        # A rule can be disabled even if what it stores is no longer valid.
+        wanted = {"enabled": False} if given == {"enabled": False} else read_fields(before | dict(given))
+        changed = {name: value for name, value in wanted.items() if value != before[name]}
         if not changed:
             return rule
         _check_alert_connection(changed)

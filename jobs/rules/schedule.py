@@ -6,18 +6,22 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from models.times import utc_now
 
 
-class Schedule(BaseModel):
-    """A cron expression alone is taken to be in UTC."""
-
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+class StoredSchedule(BaseModel):
+    """A cron expression in a time zone, as it was saved."""
 
     cron: str
     timezone: str = "UTC"
+
+
+class Schedule(StoredSchedule):
+    """A cron expression alone is taken to be in UTC."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -53,3 +57,16 @@ class Schedule(BaseModel):
 
     def describe(self) -> str:
         return f"{CronSim(self.cron, utc_now()).explain()} ({self.timezone})"
+
+
+def schedule_problem(stored: Any) -> str | None:
+    """What was valid when saved may not be now: an upgrade can drop a time zone, for one."""
+    try:
+        Schedule.model_validate(stored)
+    except ValidationError as error:
+        return f"The schedule cannot be read: {error.errors()[0]['msg'].removeprefix('Value error, ')}."
+    return None
+
+
+def describe_schedule(stored: Any) -> str:
+    return schedule_problem(stored) or Schedule.model_validate(stored).describe()

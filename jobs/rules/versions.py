@@ -11,7 +11,7 @@ from jobs.nodes import Graph
 from jobs.nodes.schema import settings_of
 from jobs.rules.naming import named_scope
 from jobs.rules.save import fields_of, update_rule
-from jobs.rules.schedule import Schedule
+from jobs.rules.schedule import describe_schedule
 from models.columns import LARGEST_ID
 from models.database import db, write
 from models.errors import NotFound
@@ -79,7 +79,7 @@ def _rule_facts(version: RuleVersion) -> dict[str, str]:
         "State": "Enabled" if version.enabled else "Disabled",
         "Mode": version.mode.capitalize(),
         "Owner": version.owner.username if version.owner else "",
-        "Schedule": Schedule.model_validate(version.schedule).describe() if version.schedule else "",
+        "Schedule": describe_schedule(version.schedule) if version.schedule else "",
         "Change guard": as_text(version.change_guard),
         "Also alert through": as_text(version.alert_connection),
     }

@@ -12,7 +12,7 @@ from jobs.nodes import Graph
 from jobs.rules.access import visible_rule
 from jobs.rules.delete import delete_rule
 from jobs.rules.save import RuleFields, create_rule, take_ownership, update_rule
-from jobs.rules.schedule import Schedule
+from jobs.rules.schedule import Schedule, StoredSchedule
 from models.rules import Mode, Rule
 from webapp.access import rule_edit_required, rule_view_required, viewer
 from webapp.api.base import endpoint
@@ -31,7 +31,7 @@ class RuleReply(BaseModel):
     graph: dict[str, Any]
     enabled: bool
     mode: Mode
-    schedule: Schedule | None
+    schedule: StoredSchedule | None
     change_guard: int | None
     alert_connection: str | None
     owner: Username

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from jobs.imports.upload import Id
 from jobs.rules.access import visible_rule
 from jobs.rules.portable import export_rule
-from jobs.rules.schedule import Schedule
+from jobs.rules.schedule import StoredSchedule
 from jobs.runs.preview import LARGEST_LIMIT, USUAL_LIMIT, preview
 from jobs.runs.undo.start import undo
 from models.rules import Mode
@@ -56,7 +56,7 @@ class RuleFile(BaseModel):
     name: str
     description: str
     mode: Mode
-    schedule: Schedule | None
+    schedule: StoredSchedule | None
     change_guard: int | None
     alert_connection: str | None
     graph: dict[str, Any]

@@ -10,7 +10,7 @@ from jobs.nodes import NODES
 from jobs.rules import save
 from jobs.rules.delete import delete_rule
 from jobs.rules.health import blocked_reason
-from jobs.rules.schedule import Schedule
+from jobs.rules.schedule import describe_schedule
 from jobs.runs import cancel, start
 from models.fields import FieldType
 from models.filters import Filter
@@ -49,9 +49,7 @@ def index() -> str:
         page=page,
         sort=sort,
         triggers=NODES,
-        schedules={
-            rule.id: Schedule.model_validate(rule.schedule).describe() for rule in page.rows if rule.schedule
-        },
+        schedules={rule.id: describe_schedule(rule.schedule) for rule in page.rows if rule.schedule},
         blocked={rule.id: blocked_reason(rule, lookups) for rule in page.rows},
         latest=latest_runs([rule.id for rule in page.rows]),
         unfinished=unfinished_counts(),

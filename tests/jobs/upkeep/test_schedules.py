@@ -4,16 +4,20 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+import sqlalchemy as sa
 
 from jobs.rules.save import update_rule
 from jobs.runs.claim import claim
 from jobs.upkeep.schedules import start_due_rules
+from models.alerts import Alert
 from models.database import write
 from models.findings import Finding
-from models.rules import Rule
+from models.rules import Rule, RuleVersion
 from models.runs import Run, RunStatus, move_run
 from tests.factories import all_of, fresh, make_admin, make_findings
 from tests.graphs import make_rule, node, tag
+from tests.support.importing import Api
+from tests.support.pages import sign_in, text_of
 
 START = datetime(2030, 1, 1, 5, 30, tzinfo=UTC)
 AN_HOUR = timedelta(hours=1)
@@ -101,3 +105,41 @@ def test_a_daily_schedule_fires_exactly_once_on_both_clock_change_days(
             with write():
                 move_run(run.id, RunStatus.QUEUED, RunStatus.SUCCESS)
     assert list(Counter(run.queued.astimezone(zone).date() for run in all_of(Run)).values()) == [1, 1, 1]
+
+
+def store_zone(rule, zone):
+    schedule = {"cron": "0 * * * *", "timezone": zone}
+    with write() as session:
+        session.execute(sa.update(Rule).where(Rule.id == rule.id).values(schedule=schedule))
+        session.execute(sa.update(RuleVersion).filter_by(rule_id=rule.id).values(schedule=schedule))
+
+
+def test_a_schedule_that_can_no_longer_be_read_fails_alone_and_resumes_by_itself(scheduled, time_machine):
+    broken, sound = scheduled(), scheduled()
+    store_zone(broken, "Europe/Atlantis")
+    time_machine.shift(AN_HOUR)
+    start_due_rules()
+    start_due_rules()
+    [failed] = all_of(Run, Run.rule_id == broken.id)
+    assert failed.status == "error" and '"Europe/Atlantis" is not a time zone' in failed.error
+    assert [alert.run_id for alert in all_of(Alert)] == [failed.id]
+    assert [run.status for run in all_of(Run, Run.rule_id == sound.id)] == ["queued"]
+    store_zone(broken, "UTC")
+    time_machine.shift(AN_HOUR)
+    start_due_rules()
+    assert [run.status for run in all_of(Run, Run.rule_id == broken.id)] == ["error", "queued"]
+
+
+def test_a_rule_whose_schedule_cannot_be_read_says_so_and_can_be_disabled(client, scheduled, time_machine):
+    rule = scheduled()
+    store_zone(rule, "Europe/Atlantis")
+    time_machine.shift(AN_HOUR)
+    start_due_rules()
+    sign_in(client, rule.owner)
+    for page in ("/", "/rules", f"/rules/{rule.id}", "/runs/1"):
+        assert "is not a time zone" in text_of(client.get(page, follow_redirects=True)), page
+    assert client.get(f"/rules/{rule.id}/versions").status_code == 200
+    api, path = Api(client, rule.owner), f"rules_engine_v2/rules/{rule.id}/"
+    assert api.get(f"{path}export/").json["schedule"]["timezone"] == "Europe/Atlantis"
+    assert api.patch(path, enabled=False).json["enabled"] is False
+    assert api.patch(path, enabled=True).status_code == 400
