@@ -1,5 +1,6 @@
 """Which open Finding in another Test of the Asset a reported one repeats."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 
@@ -12,6 +13,8 @@ from models.database import db
 from models.findings import Finding
 from models.scans import Engagement, Test
 from models.sql import among
+
+_ROOT = re.compile(r"^(?:\.{0,2}(?:/|$))+")
 
 
 class Originals:
@@ -62,5 +65,5 @@ class Originals:
 
 def _same_file(one: str, other: str) -> bool:
     """Scanners start paths from different roots, and some give none."""
-    shorter, longer = sorted((f"/{path.lstrip('./')}" for path in (one, other)), key=len)
+    shorter, longer = sorted((f"/{_ROOT.sub('', path)}" for path in (one, other)), key=len)
     return shorter == "/" or longer.endswith(shorter)

@@ -9,6 +9,7 @@ from models.tickets import Ticket
 from models.times import utc_now, utc_today
 from tests.factories import all_of, make_admin, stored
 from tests.graphs import make_rule, on_finding, tag
+from tests.support import code_reports as code
 from tests.support import package_reports as packages
 from tests.support.importing import changes, findings, generic, imported
 
@@ -87,3 +88,21 @@ def test_an_heir_with_no_decision_to_inherit_becomes_active():
     imported(generic())
     assert changes(imported(generic("A"), test_title="nightly")) == {"reopened": 1}
     assert [finding.active for finding in findings()] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("path", "original"),
+    [
+        ("./tools/go.mod", 1),
+        ("/src/tools/go.mod", 1),
+        ("../tools/go.mod", 1),
+        (".", 1),
+        (".tools/go.mod", None),
+    ],
+)
+def test_two_scanners_paths_may_start_from_different_roots_but_a_dot_in_a_name_counts(path, original):
+    package = {"cve": "CVE-2025-1000", "component_name": "lib", "component_version": "1.0"}
+    imported(generic(package | {"file_path": "tools/go.mod"}))
+    message = "Package: lib\nVersion: 1.0"
+    imported(code.sarif_log([code.sarif_result("CVE-2025-1000", path, message=message)]))
+    assert originals() == [None, original]
