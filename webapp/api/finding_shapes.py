@@ -27,6 +27,7 @@ SHOWN = {name: field for name, field in FINDING.fields.items() if not field.hidd
 READS = {*SHOWN, "test_id", "asset_id", "engagement.id", "test.scan_type"}
 # The reasons for which a Finding is set aside. Of several in one request, the first counts.
 REASONS = ("false_p", "out_of_scope", "risk_accepted", "is_mitigated")
+TERMS = ("risk_accepted_reason", "risk_accepted_until")
 
 
 class VulnerabilityId(BaseModel):
@@ -76,7 +77,21 @@ def edit_from(user: User, given: dict[str, Any]) -> Edit:
         fields["vulnerability_ids"] = [
             each["vulnerability_id"] if isinstance(each, dict) else each for each in ids
         ]
-    return edits.together(checked_fields(user, FINDING, fields), *_transitions(given))
+    return edits.together(checked_fields(user, FINDING, fields), _status_edit(given))
+
+
+def _status_edit(given: dict[str, Any]) -> Edit:
+    moves = edits.together(*_transitions(given))
+
+    def checked(finding: Item) -> Values:
+        values = moves.values(finding)
+        # A client may send back the terms that it read, even while it ends the acceptance.
+        new_term = next((term for term in TERMS if given.get(term) and given[term] != finding[term]), None)
+        if new_term and not values.get("risk_accepted", finding["risk_accepted"]):
+            raise Refused(f"{new_term} is only for a Finding whose risk_accepted is true.", new_term)
+        return values
+
+    return edits.transition(checked)
 
 
 def _transitions(given: dict[str, Any]) -> list[Edit]:
@@ -96,7 +111,7 @@ def _transitions(given: dict[str, Any]) -> list[Edit]:
         moves.append(edits.set_status("active" if given["active"] else "inactive"))
     if given.get("verified") is not None:
         moves.append(edits.set_status("verified" if given["verified"] else "unverified"))
-    if given.keys() & {"risk_accepted_reason", "risk_accepted_until"}:
+    if given.keys() & TERMS:
         moves.append(
             edits.transition(lambda finding: _accept(finding, given) if finding["risk_accepted"] else {})
         )

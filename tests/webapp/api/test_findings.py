@@ -87,13 +87,30 @@ def test_status_flags_move_together(api):
 
 def test_an_acceptances_terms_can_be_changed_on_their_own(api):
     make_findings(1)
-    assert not api.patch("findings/1/", risk_accepted_until="2998-01-01").json["risk_accepted"]
     api.patch("findings/1/", risk_accepted=True, risk_accepted_reason="Internal only")
     dated = api.patch("findings/1/", risk_accepted_until="2999-01-01").json
     assert (dated["risk_accepted_reason"], dated["risk_accepted_until"]) == ("Internal only", "2999-01-01")
     worded = api.patch("findings/1/", risk_accepted_reason="Firewalled").json
     assert (worded["risk_accepted_reason"], worded["risk_accepted_until"]) == ("Firewalled", "2999-01-01")
     assert flags(api.patch("findings/1/", risk_accepted=False, risk_accepted_until=None)) == {"active"}
+
+
+@pytest.mark.parametrize("terms", [{"risk_accepted_reason": "Fine"}, {"risk_accepted_until": "2999-01-01"}])
+def test_new_terms_are_refused_unless_the_finding_ends_up_accepted(api, terms):
+    make_findings(1)
+    refused = api.patch("findings/1/", severity="Low", **terms)
+    assert refused.status_code == 400 and "risk_accepted" in refused.text
+    assert api.get("findings/1/").json["severity"] == "Medium"
+    api.patch("findings/1/", risk_accepted=True)
+    for ending in ({"risk_accepted": False}, {"active": True}, {"false_p": True}):
+        assert api.patch("findings/1/", **terms, **ending).status_code == 400
+
+
+def test_a_client_may_send_back_the_terms_it_read_while_ending_an_acceptance(api):
+    make_findings(1)
+    terms = {"risk_accepted_reason": "Fine", "risk_accepted_until": "2999-01-01"}
+    api.patch("findings/1/", risk_accepted=True, **terms)
+    assert flags(api.patch("findings/1/", risk_accepted=False, **terms)) == {"active"}
 
 
 def test_notes_are_added_and_listed_newest_first(api):
