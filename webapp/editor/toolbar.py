@@ -66,9 +66,9 @@ def _run(desk: Desk, action: Action) -> None:
 
 
 def _preview(desk: Desk, action: Action) -> None:
-    view = desk.view
-    view.limit = action.limit or view.limit
-    previewed = preview(desk.user, desk.draft.graph, view.rule_id, desk.draft.name, _input(desk), view.limit)
+    view, limit = desk.view, action.limit or desk.view.limit
+    previewed = preview(desk.user, desk.draft.graph, view.rule_id, desk.draft.name, _input(desk), limit)
+    view.limit = limit
     desk.forget_result()
     desk.previewed, view.preview, view.panel = previewed, inquiries.keep(desk.user, previewed), "result"
 

@@ -69,6 +69,12 @@ def test_preview_is_of_the_unsaved_graph_and_its_counts_last_until_that_changes(
     assert (saved_tags(rule), all_of(Run)) == ("old", [])
 
 
+def test_a_refused_preview_limit_does_not_spoil_the_next_preview(editing):
+    make_findings(1)
+    assert "1 to 100 items" in text_of(editing.act("preview", limit=101).reply)
+    assert "Would change 1 Finding" in text_of(editing.act("preview").reply)
+
+
 def test_preview_everything_can_be_cancelled(client, editing):
     progress = f"/inquiries/{editing.act('preview_everything').view['preview']}"
     assert "hx-get" in client.get(progress).text
