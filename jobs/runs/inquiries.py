@@ -99,7 +99,10 @@ def work_on_inquiry(user_id: int, token: str, path: str, arguments: list[Any]) -
 
     try:
         progress(0, 0)
-        answer = resolve_name(path)(db.session.get_one(User, user_id), *arguments, progress=progress)
+        user = db.session.get_one(User, user_id)
+        if not user.is_active:
+            raise Refused("Your account is no longer active.")
+        answer = resolve_name(path)(user, *arguments, progress=progress)
         # A plan that is stopped returns all the same, as far as it got.
         inquiry.answer = None if inquiry.error else answer
     except (Refused, Stopped) as ended:

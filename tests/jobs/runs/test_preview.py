@@ -3,6 +3,7 @@ import pytest
 from jobs.queues import redis
 from jobs.runs import inquiries, outlook
 from jobs.runs.preview import Preview, preview, preview_everything
+from models.database import write
 from models.errors import Forbidden, Refused
 from tests.factories import make_asset, make_findings, make_user
 from tests.graphs import chain, make_rule, manual, node, on_finding, run_rule, tag
@@ -113,3 +114,12 @@ def test_an_inquiry_whose_worker_has_died_says_so(owner):
     token = preview_everything(owner, RAISING)
     redis().set(f"triage:inquiry:{owner.id}:{token}", f'{{"token": "{token}", "worker": "gone:1:1"}}')
     assert inquiries.look_up(owner, token, Preview).error == "The worker stopped before it had the answer."
+
+
+def test_a_worker_answers_nothing_for_a_user_who_was_deactivated_meanwhile(owner, drain):
+    token = preview_everything(owner, RAISING)
+    with write():
+        owner.is_active = False
+    drain("runs")
+    inquiry = inquiries.look_up(owner, token, Preview)
+    assert (inquiry.answer, inquiry.error) == (None, "Your account is no longer active.")
