@@ -16,6 +16,8 @@ _PRE_RELEASE_WORD = re.compile(
 _PATCH_LETTER = re.compile(r"\d[a-z]$")
 # Go's name for a commit before the release: 1.2.3-0.20210101000000-abcdef123456.
 _PSEUDO_VERSION = re.compile(r"-(?=(0\.)?\d{14}-)")
+# Semantic versioning's lowest pre-release. From -1 on, the number is a package's revision.
+_LOWEST_PRE_RELEASE = re.compile(r"^(\d+\.\d+\.\d+)-0$")
 
 
 def _tidy(version: str) -> str:
@@ -42,7 +44,7 @@ def _in_one_scheme(pair: list[str]) -> list[Any]:
         # A rule that says 2.30 means the upstream version, whatever epoch the distribution added.
         with_epochs = all(map(_EPOCH.match, pair))
         return [DebianVersion(version if with_epochs else _EPOCH.sub("", version)) for version in pair]
-    pair = [version.partition("+")[0] for version in pair]
+    pair = [_LOWEST_PRE_RELEASE.sub(r"\1-dev0", version.partition("+")[0]) for version in pair]
     if all(map(PypiVersion.is_valid, pair)) and not any(map(_PATCH_LETTER.search, pair)):
         return [PypiVersion(version) for version in pair]
     return [
