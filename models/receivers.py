@@ -40,6 +40,9 @@ class Receiver(Base):
     def is_managed_by(self, user: User) -> bool:
         return user.is_superuser or user.id == self.owner_id
 
+    def is_usable_by(self, user: User) -> bool:
+        return self.shared or self.is_managed_by(user)
+
 
 receipt_runs = sa.Table(
     "receipt_runs",

@@ -13,6 +13,7 @@ from jobs.engine.node import NODES, OUT, Lookups, Node, Trigger
 from jobs.engine.paths import RUN_CONTEXT, Paths
 from models.errors import Refused, suggestion
 from models.fields import FINDING
+from models.users import User
 
 Declaration = type[Node]
 
@@ -83,11 +84,15 @@ class Graph:
         if self.trigger:
             self._follow_items(self.trigger)
 
-    def missing(self, lookups: Lookups | None = None) -> list[Problem]:
-        """What the nodes name that is not in the database now."""
+    def missing(self, lookups: Lookups | None = None, owner: User | None = None) -> list[Problem]:
+        """What the nodes name that is not in the database now, or is not for `owner` to use."""
         lookups = lookups or Lookups()
         nodes = ((placed.id, placed.node) for placed in self.nodes.values() if placed.node)
-        return [Problem(node_id, cause) for node_id, node in nodes for cause in node.missing(lookups)]
+        return [
+            Problem(node_id, cause)
+            for node_id, node in nodes
+            for cause in (*node.missing(lookups), *(node.denied(owner, lookups) if owner else ()))
+        ]
 
     def runnable(self) -> Trigger:
         """Its trigger, if it has no problems."""

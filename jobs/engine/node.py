@@ -14,6 +14,7 @@ from models.errors import Refused
 from models.fields import Item, Kind
 from models.filters import Scope, parse_scope
 from models.rules import Rule
+from models.users import User
 
 T = TypeVar("T")
 Outputs = dict[str, list[Item]]
@@ -87,6 +88,10 @@ class Node(BaseModel):
 
     def missing(self, lookups: Lookups) -> Iterator[str]:
         """What it names that is not there, such as a user. This stops a save; in a run the node decides."""
+        yield from ()
+
+    def denied(self, owner: User, lookups: Lookups) -> Iterator[str]:
+        """What it names that the rule's owner may not use. This stops a save too."""
         yield from ()
 
     def run(self, items: list[Item], step: Step) -> Outputs:

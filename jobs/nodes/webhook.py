@@ -31,8 +31,8 @@ def usable_receivers(user: User) -> list[str]:
 offers("receiver")(lambda user, of: usable_receivers(user))
 
 
-def _receiver_names() -> set[str]:
-    return set(db.session.scalars(sa.select(Receiver.name)))
+def _receivers() -> dict[str, Receiver]:
+    return {receiver.name: receiver for receiver in db.session.scalars(sa.select(Receiver))}
 
 
 class OnWebhook(Trigger):
@@ -67,8 +67,13 @@ class OnWebhook(Trigger):
         return f"{self.receiver}: each of {self.items_from}" if self.items_from else self.receiver
 
     def missing(self, lookups: Lookups) -> Iterator[str]:
-        if self.receiver not in lookups.once(_receiver_names):
+        if self.receiver not in lookups.once(_receivers):
             yield f'There is no receiver named "{self.receiver}". Add it on the Receivers page.'
+
+    def denied(self, owner: User, lookups: Lookups) -> Iterator[str]:
+        receiver = lookups.once(_receivers).get(self.receiver)
+        if receiver and not receiver.is_usable_by(owner):
+            yield self._not_for(owner)
 
     def source(self, context: Context, given: Mapping[str, Any]) -> Source:
         payload = (
@@ -93,13 +98,14 @@ class OnWebhook(Trigger):
             values={"receiver": self.receiver, "receipt_id": given.get("receipt")},
         )
 
+    def _not_for(self, owner: User) -> str:
+        return f'There is no receiver "{self.receiver}" that is {owner.username}\'s own or is shared.'
+
     def _stored(self, owner: User, receipt_id: int | None) -> Any:
         named = sa.select(Receiver).where(Receiver.name == self.receiver, may_use_receiver(owner))
         receiver = db.session.scalar(named)
         if receiver is None:
-            raise Refused(
-                f'There is no receiver "{self.receiver}" that is {owner.username}\'s own or is shared.'
-            )
+            raise Refused(self._not_for(owner))
         if receipt_id is None:
             if not receiver.sample:
                 raise Refused(f'"{self.receiver}" has no sample payload. Give it one, or paste a payload.')

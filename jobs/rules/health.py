@@ -25,4 +25,5 @@ def blocked_reason(rule: Rule, lookups: Lookups) -> str | None:
     if rule.next_run_at and rule.next_run_at < utc_now() - _OVERDUE_AFTER:
         return "Its schedule is overdue: the clock is not running."
     graph = Graph(rule.graph)
-    return next((problem.message for problem in graph.problems + graph.missing(lookups)), None)
+    problems = graph.problems + graph.missing(lookups, rule.owner)
+    return next((problem.message for problem in problems), None)

@@ -10,6 +10,7 @@ from jobs.nodes import Graph
 from jobs.nodes.webhook import OnWebhook
 from jobs.rules.access import require_rule_edit
 from jobs.rules.payloads import json_text
+from jobs.rules.save import disable_rule
 from models.audit import audit
 from models.columns import storable
 from models.database import db, lock_name, write
@@ -118,11 +119,13 @@ def delete_receiver(user: User, receiver_id: int) -> None:
     with write() as session:
         receiver = managed_receiver(user, receiver_id)
         # Someone else could otherwise take the name, and with it set those rules off.
-        if rules := rules_of(receiver):
-            raise Conflict(
-                f'The rule "{rules[0].name}" names this receiver. Change or delete that rule first,'
-                " or replace the address to shut the sender out."
-            )
+        for rule in rules_of(receiver):
+            if rule.owner and receiver.is_usable_by(rule.owner):
+                raise Conflict(
+                    f'The rule "{rule.name}" names this receiver. Change or delete that rule first,'
+                    " or replace the address to shut the sender out."
+                )
+            disable_rule(user, rule.id)
         session.delete(receiver)
         audit(user, "receiver", f'Deleted receiver "{receiver.name}" and its receipts.')
 

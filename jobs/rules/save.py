@@ -53,9 +53,9 @@ def read_fields(given: Mapping[str, Any]) -> dict[str, Any]:
         raise Refused(" ".join(sentences(error, RuleFields, "field")), field and str(field)) from None  # type: ignore[arg-type]
 
 
-def savable_graph(document: Any) -> Graph:
+def savable_graph(document: Any, owner: User | None = None) -> Graph:
     graph = Graph(document)
-    if problems := graph.problems + graph.missing():
+    if problems := graph.problems + graph.missing(owner=owner):
         raise InvalidGraph(problems)
     return graph
 
@@ -66,7 +66,7 @@ def create_rule(user: User, given: Mapping[str, Any]) -> Rule:
     _check_alert_connection(fields)
     with write() as session:
         rule = Rule(**fields, owner_id=user.id, version=0)
-        _copy_trigger(rule, savable_graph(rule.graph))
+        _copy_trigger(rule, savable_graph(rule.graph, user))
         _reschedule(rule)
         session.add(rule)
         _record_version(user, rule, "Created")
@@ -90,7 +90,7 @@ def update_rule(user: User, rule_id: int, given: Mapping[str, Any], version: int
         _check_alert_connection(changed)
         # Otherwise the graph is not checked, so that a rule whose connection has gone can be disabled.
         graph = (
-            savable_graph(changed.get("graph", rule.graph))
+            savable_graph(changed.get("graph", rule.graph), rule.owner)
             if "graph" in changed or changed.get("enabled")
             else None
         )
@@ -118,6 +118,16 @@ def take_ownership(user: User, rule_id: int) -> Rule:
             _reschedule(rule)
             _record_version(user, rule, "Took over")
     return rule
+
+
+def disable_rule(user: User, rule_id: int) -> None:
+    """For when the user removes something that it names. They need not control the rule."""
+    with write():
+        rule = visible_rule(user, rule_id, lock=True)
+        if rule.enabled:
+            rule.enabled = False
+            _reschedule(rule)
+            _record_version(user, rule, "Disabled")
 
 
 def follows_schedule(rule: Rule) -> bool:

@@ -127,4 +127,4 @@ def take_over(rule_id: int) -> Rule:
 def validate(json: GraphRequest) -> dict[str, list[Problem]]:
     """Check a graph without saving it"""
     graph = Graph(json.graph)
-    return {"problems": graph.problems + graph.missing(), "warnings": graph.warnings}
+    return {"problems": graph.problems + graph.missing(owner=viewer()), "warnings": graph.warnings}

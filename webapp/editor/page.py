@@ -38,7 +38,7 @@ def open_draft(fields: dict[str, Any], *, touched: bool = True) -> str:
 def render_editor(desk: Desk, template: str = "editor/page.html") -> str:
     view, graph, lookups = desk.view, Graph(desk.draft.graph), Lookups()
     problems: dict[str | None, list[str]] = defaultdict(list)
-    for problem in graph.problems + graph.missing(lookups):
+    for problem in graph.problems + graph.missing(lookups, desk.rule.owner if desk.rule else desk.user):
         problems[problem.node_id].append(problem.cause)
 
     inquiry = inquiries.look_up(desk.user, view.preview, Preview) if view.preview else None

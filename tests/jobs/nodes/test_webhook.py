@@ -116,9 +116,14 @@ def test_a_lookup_finds_only_what_the_owner_sees_and_edits_only_what_they_may(ru
     assert tags() == [("hit",), (), ()]
 
 
-def test_nobody_reads_the_payloads_of_a_receiver_that_is_not_shared(run_on):
-    stranger = make_user("stranger", rule_edit=True)
-    run = run_on({"text": "private"}, node("flow.fail", message="{{webhook.text}}"), as_user=stranger)
+def test_nobody_reads_the_payloads_of_a_receiver_that_is_no_longer_shared(owner, inbox, drain):
+    change_receiver(owner, inbox.id, shared=True)
+    nodes = node("trigger.webhook", receiver="inbox"), node("flow.fail", message="{{webhook.text}}")
+    make_rule(make_user("stranger", rule_edit=True), *nodes, enabled=True)
+    change_receiver(owner, inbox.id, shared=False)
+    receive(inbox, b'{"text": "private"}', {})
+    drain("runs")
+    [run] = all_of(Run)
     assert "stranger's own or is shared" in run.error
     assert "private" not in run.private_error
 

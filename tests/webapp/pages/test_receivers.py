@@ -13,12 +13,15 @@ from jobs.rules.receivers import add_receiver, address_of, change_receiver
 from jobs.rules.save import update_rule
 from models.audit import AuditEntry
 from models.database import write
+from models.errors import Refused
 from models.findings import Finding
 from models.receivers import Receipt, Receiver
+from models.rules import Rule
 from models.runs import Run
 from models.times import utc_now
 from tests.factories import all_of, fresh, make_admin, make_asset, make_findings, make_user
 from tests.graphs import make_rule, node, tag
+from tests.support.importing import Api
 from tests.support.pages import counted_queries, sign_in, text_of
 from webapp.pages import hooks
 
@@ -247,3 +250,28 @@ def test_more_receipts_take_no_more_queries(client, owner, inbox, path):
             assert client.get(f"/receivers/{inbox.id}").status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_a_rule_cannot_name_a_receiver_that_its_owner_may_not_use(client, inbox):
+    stranger = make_user("stranger", rule_edit=True)
+    with pytest.raises(Refused, match="stranger's own or is shared"):
+        listening_rule(stranger)
+    rule, listening = make_rule(stranger, node("trigger.manual")), listening_rule(make_admin()).graph
+    with pytest.raises(Refused, match="stranger's own or is shared"):
+        update_rule(make_admin(), rule.id, {"graph": listening})
+    assert (
+        "stranger's own"
+        in Api(client, stranger).post("rules_engine_v2/rules/validate/", graph=listening).text
+    )
+
+
+def test_a_rule_that_lost_a_receiver_says_so_and_is_disabled_when_that_is_deleted(client, owner, inbox):
+    change_receiver(owner, inbox.id, shared=True)
+    rule = listening_rule(make_user("stranger", rule_edit=True), enabled=True)
+    sign_in(client, owner)
+    assert client.post(f"/receivers/{inbox.id}/delete").status_code == 409
+    change_receiver(owner, inbox.id, shared=False)
+    for page in ("/", f"/rules/{rule.id}"):
+        assert "stranger's own or is shared" in text_of(client.get(page))
+    client.post(f"/receivers/{inbox.id}/delete")
+    assert (all_of(Receiver), all_of(Rule)[0].enabled) == ([], False)
