@@ -25,18 +25,28 @@ class Asker:
         self._asked_by = asked_by
         earlier = sa.select(RememberedAnswer.digest).where(RememberedAnswer.asked_by == asked_by)
         self._calls_left = max(max_calls - (count_up_to(earlier, None) if asked_by else 0), 0)
+        # Half, so that items which never get a usable reply cannot starve those not yet asked about.
+        self._retries_left = (self._calls_left + 1) // 2
+        self._asked_digests: set[str] = set()
         self._threads = ThreadPoolExecutor(channel.settings.parallel, "model")
         self._stopping = threading.Event()
 
-    def remembered(self, prompts: Iterable[str]) -> dict[str, Answer]:
+    def recall(self, prompts: Iterable[str]) -> tuple[dict[str, Answer], list[str]]:
+        """What is remembered, and what to ask: new prompts, then those with an earlier unusable reply."""
         by_digest = {self._digest(prompt): prompt for prompt in prompts}
-        rows = db.session.scalars(sa.select(RememberedAnswer).where(RememberedAnswer.digest.in_(by_digest)))
-        return {by_digest[row.digest]: Answer(row.answer, row.reason) for row in rows}
+        remembered = sa.select(RememberedAnswer).where(RememberedAnswer.digest.in_(by_digest))
+        rows = db.session.scalars(remembered).all()
+        known = {by_digest[row.digest]: Answer(row.answer, row.reason) for row in rows}
+        failed = [by_digest[row.digest] for row in rows if row.answer is None and not self._paid_for(row)]
+        again = failed[: self._retries_left]
+        self._retries_left -= len(again)
+        return known, [prompt for prompt in by_digest.values() if prompt not in known] + again
 
     def ask(self, prompts: Sequence[str], beat: Callable[[], None]) -> dict[str, Answer]:
         """Asks the first prompts, as far as the allowance goes. Raises `SendFailed` for a dead endpoint."""
         asked = {self._threads.submit(self._call, prompt): prompt for prompt in prompts[: self._calls_left]}
         self._calls_left -= len(asked)
+        self._asked_digests.update(map(self._digest, asked.values()))
         answers: dict[str, Answer] = {}
         waiting = set(asked)
         while waiting:
@@ -56,6 +66,10 @@ class Asker:
         self._stopping.set()
         self._threads.shutdown(wait=False, cancel_futures=True)
         self.channel.client.close()
+
+    def _paid_for(self, row: RememberedAnswer) -> bool:
+        """Whether this run asked it. A preview has no name to store, but is planned only once."""
+        return row.asked_by == self._asked_by if self._asked_by else row.digest in self._asked_digests
 
     def _call(self, prompt: str) -> Answer | None:
         """None once another call has failed for good."""

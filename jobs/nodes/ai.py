@@ -106,9 +106,9 @@ class Ask(ConnectedNode):
         return Asker(channel, self.answers, 0 if context.offline else self.max_calls, asked_by)
 
     def _answers(self, asker: Asker, prompts: list[str], step: Step) -> dict[str, Answer]:
-        known = asker.remembered(prompts)
+        known, wanted = asker.recall(prompts)
         try:
-            new = asker.ask([each for each in dict.fromkeys(prompts) if each not in known], step.context.beat)
+            new = asker.ask(wanted, step.context.beat)
         except SendFailed as failure:
             cause = f'The model at "{self.connection}" did not answer.'
             raise NodeError(cause, private=f"{cause} {asker.channel.redact(failure.message, 300)}") from None

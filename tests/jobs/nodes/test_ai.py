@@ -65,6 +65,24 @@ def test_planning_again_does_not_renew_max_calls(owner, model, monkeypatch):
     assert (run.status, trace_of(run)["ask"].items_out["real"], len(model.requests)) == ("success", 2, 2)
 
 
+@pytest.mark.settings(chunk_size=1)
+def test_an_unusable_reply_is_asked_again_by_the_next_run_but_not_by_its_own(owner, model, monkeypatch):
+    monkeypatch.setattr(apply, "_is_current", lambda run, plan: False)
+    make_findings(2, title="Alike")
+    rule, model.say = make_rule(owner, downgrade_noise()), lambda prompt: ""
+    assert (trace_of(run_rule(owner, rule))["ask"].items_out["unanswered"], len(model.requests)) == (2, 1)
+    model.say = lambda prompt: "real"
+    assert (trace_of(run_rule(owner, rule))["ask"].items_out["real"], len(model.requests)) == (2, 2)
+
+
+@pytest.mark.settings(chunk_size=1)
+def test_items_that_never_get_a_usable_reply_leave_calls_for_the_others(owner, model):
+    make_findings([{"file_path": "odd.py"}] * 2 + [{}] * 2)
+    model.say = lambda prompt: "" if "odd.py" in prompt else "real"
+    rule = make_rule(owner, downgrade_noise(max_calls=2))
+    assert [trace_of(run_rule(owner, rule))["ask"].items_out["real"] for _ in range(3)] == [0, 1, 2]
+
+
 def test_an_endpoint_that_stays_down_fails_the_run_and_keeps_what_was_paid_for(owner, model):
     change_connection(None, "ai", {"parallel": 1})
     make_findings(3, file_path="tests/a.py")
