@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import structlog
@@ -15,8 +15,10 @@ from redis import RedisError
 from jobs.queues import enqueue, redis, waiting_labels
 from jobs.upkeep import Task
 from models.discovery import load_modules
+from models.times import utc_now
 
 TICK_SECONDS = 0.25
+LATE_AFTER = timedelta(minutes=1)
 LAST_TICK = "triage:clock:last-tick"
 FAILURES = "triage:clock:failures"
 
@@ -81,6 +83,10 @@ def perform(name: str) -> None:
 def last_tick() -> datetime | None:
     stamp = redis().get(LAST_TICK)
     return datetime.fromtimestamp(float(stamp), UTC) if stamp else None
+
+
+def is_late(tick: datetime | None) -> bool:
+    return tick is None or utc_now() - tick > LATE_AFTER
 
 
 def failures() -> dict[str, str]:

@@ -21,7 +21,6 @@ from models.sql import among
 from models.times import utc_now
 
 LONG_WAIT = timedelta(minutes=15)
-CLOCK_SILENCE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def find_trouble() -> Trouble:
         blocked=[(rule, reason) for rule in rules if (reason := blocked_reason(rule, lookups))],
         undelivered=dict(db.session.execute(undelivered.group_by(Delivery.status)).all()),
         unstaffed_queues=[queue for queue in QUEUES if queue not in staffed],
-        clock_stopped=last_tick is None or utc_now() - last_tick > CLOCK_SILENCE,
+        clock_stopped=clock.is_late(last_tick),
         failing_upkeep=failing_upkeep,
         waiting_runs=waiting,
         waiting_since=db.session.scalar(sa.select(Run.queued).where(Run.id == (oldest_id or 0))),

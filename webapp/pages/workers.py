@@ -1,6 +1,6 @@
 """The admin's Workers page: is anything there to do the work, and is it keeping up?"""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,8 +19,6 @@ from webapp.access import superuser_required
 from webapp.replies import from_htmx
 
 blueprint = Blueprint("workers", __name__)
-
-CLOCK_LATE_AFTER = timedelta(seconds=10)
 
 
 @blueprint.get("/admin/workers")
@@ -51,7 +49,7 @@ def _from_redis() -> dict[str, Any]:
             "has_redis": True,
             "jobs": {name: len(get_queue(name)) for name in QUEUES},
             "last_tick": last_tick,
-            "clock_is_late": not last_tick or utc_now() - last_tick > CLOCK_LATE_AFTER,
+            "clock_is_late": clock.is_late(last_tick),
             "failures": clock.failures(),
         }
     except RedisError:

@@ -3,12 +3,15 @@ import time
 import pytest
 
 from jobs import presence
+from jobs.queues import redis
 from jobs.runs.claim import claim
 from jobs.runs.heartbeat import Heartbeat
 from jobs.runs.start import run_now
+from jobs.upkeep import clock
 from tests.factories import make_admin
 from tests.graphs import make_rule, manual, tag
 from tests.support.pages import sign_in, text_of
+from webapp.overview.trouble import find_trouble
 
 
 @pytest.fixture
@@ -41,3 +44,11 @@ def test_it_says_aloud_that_no_worker_is_running(client, admin):
 @pytest.mark.settings(redis_url="")
 def test_it_still_opens_when_redis_is_away(client, admin):
     assert "Redis does not answer" in text_of(client.get("/admin/workers"))
+
+
+@pytest.mark.parametrize(("silence", "is_late"), [(30, False), (90, True)])
+def test_it_agrees_with_the_home_page_on_when_the_clock_is_late(client, admin, silence, is_late):
+    presence.announce(presence.Presence("build-1:42:100", "runs", time.time()))
+    redis().set(clock.LAST_TICK, time.time() - silence)
+    assert ("The clock is not ticking" in text_of(client.get("/admin/workers"))) is is_late
+    assert find_trouble().clock_stopped is is_late
