@@ -30,7 +30,18 @@ Day = Annotated[
 ]
 
 
-class Upload(BaseModel):
+class BlankIsAbsent(BaseModel):
+    """For forms and query strings, where clients send a blank for what they leave out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value != ""}
+
+
+class Upload(BlankIsAbsent):
     scan_type: Name = Field("", description="Recognised from the content when left out.")
     test: Id | None = Field(None, description="The Test to reimport into.")
     engagement: Id | None = None
@@ -52,15 +63,6 @@ class Upload(BaseModel):
     build_id: Name = ""
     commit_hash: Name = ""
     branch_tag: Name = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_absent(cls, given: Any) -> Any:
-        return (
-            {name: value for name, value in given.items() if value != ""}
-            if isinstance(given, dict)
-            else given
-        )
 
     @property
     def build(self) -> dict[str, str]:

@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from flask import request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
-from jobs.imports.upload import Id
+from jobs.imports.upload import BlankIsAbsent, Id
 from models.database import db
 from models.errors import NotFound
 from models.sql import Clause, Column, count_up_to
@@ -59,18 +59,13 @@ def page_reply(results: list[Any], count: int, paging: Paging) -> dict[str, Any]
     }
 
 
-class Filters(Paging):
+class Filters(Paging, BlankIsAbsent):
     """An unknown filter is refused: ignored, it would return rows that a client then takes for a match."""
 
     model_config = ConfigDict(extra="forbid")
 
     id: Id | None = None
     prefetch: list[str] = Field([], description="Accepted and ignored.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_absent(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in given.items() if value != ""}
 
     def exactly(self, **columns: Column) -> list[Clause]:
         """A condition for each of these filters that was given."""

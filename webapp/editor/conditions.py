@@ -1,9 +1,7 @@
 """The rows of an If / Filter's conditions: pickers that suit each field's type, and reading them back."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
@@ -14,7 +12,7 @@ from jobs.engine.placeholders import as_text
 from models.fields import FieldType
 from models.severity import SEVERITIES
 from webapp.editor.paths import joined_path, resolved, split_path
-from webapp.ui.controls import YES_NO
+from webapp.ui.controls import YES_NO, fits_date_input
 from webapp.ui.formats import words
 
 _SEVERAL = ("in", "not_in")
@@ -45,7 +43,8 @@ class ConditionRow:
             return "ticks" if self.choices else "lines"
         if self.choices:
             return "select"
-        return "date" if self.type in (FieldType.DATE, FieldType.MOMENT) and _is_day(self.value) else "text"
+        is_day = not self.value or fits_date_input(as_text(self.value))
+        return "date" if self.type in (FieldType.DATE, FieldType.MOMENT) and is_day else "text"
 
     @property
     def hint(self) -> str:
@@ -115,10 +114,3 @@ def _read(condition: dict[str, Any], form: MultiDict[str, str], name: str, paths
     if texts and now.input != "none":
         read["value"] = texts if now.op in _SEVERAL else texts[0]
     return read
-
-
-def _is_day(value: Any) -> bool:
-    """A date input would drop anything else, such as a time."""
-    with suppress(ValueError):
-        return not value or date.fromisoformat(as_text(value)).isoformat() == value
-    return False

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import sqlalchemy as sa
 from flask import render_template
 
 from jobs.engine.node import Lookups
@@ -18,12 +17,13 @@ from models.columns import to_json
 from models.database import db
 from models.fields import KINDS
 from models.rules import Mode
-from models.runs import Run, RunStatus, TraceRow
+from models.runs import Run, TraceRow
 from webapp.access import viewer
 from webapp.editor import panels
 from webapp.editor.desk import Desk, Draft, View
 from webapp.editor.problems import plainly
 from webapp.items.timeline import field_changes
+from webapp.runs.latest import successful_undos
 from webapp.ui.drawing import Drawing, draw
 
 _IN_A_PREVIEW = {"changed": "would_change"}
@@ -63,7 +63,7 @@ def render_editor(desk: Desk, template: str = "editor/page.html") -> str:
         state={"draft": to_json(desk.draft), "view": to_json(view)},
         graph=graph,
         drawing=_drawing(desk, graph, trace, problems, is_preview=bool(previewed)),
-        undone_by=run and _undo_of(run),
+        undone_by=run and next((undo.id for undo in successful_undos([run.id])), None),
         problems=problems,
         used_outputs={link[:2] for link in desk.sketch.links},
         blocked=desk.rule and blocked_reason(desk.rule, lookups),
@@ -90,11 +90,6 @@ def _run_of(desk: Desk) -> Run | None:
     run_id = desk.view.run_id
     run = db.session.get(Run, run_id) if run_id else None
     return run if run and desk.rule and run.rule_id == desk.rule.id else None
-
-
-def _undo_of(run: Run) -> int | None:
-    undos = sa.select(Run.id).where(Run.undoes_run_id == run.id, Run.status == RunStatus.SUCCESS)
-    return db.session.scalar(undos.limit(1))
 
 
 def _drawing(

@@ -3,7 +3,6 @@
 import re
 from urllib.parse import urlencode
 
-import sqlalchemy as sa
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup, escape
@@ -12,18 +11,17 @@ from jobs.rules.access import visible_rule, visible_run
 from jobs.rules.save import fields_of
 from jobs.rules.versions import version_of
 from jobs.runs.preview import previewed_as
-from models.database import db
 from models.errors import Refused
 from models.fields import FINDING, KINDS
 from models.filters import in_scope
 from models.items import count_items
-from models.runs import UNDO, Run
 from webapp.access import rule_edit_required, rule_view_required, viewer
 from webapp.editor.actions import FIRST_SCOPE, perform
 from webapp.editor.desk import Desk, Draft, View, decoded
 from webapp.editor.page import open_draft, render_editor
 from webapp.editor.panels import scope_kind
 from webapp.lists import requested_scope
+from webapp.runs.latest import last_run
 
 blueprint = Blueprint("editor", __name__, url_prefix="/rules")
 
@@ -52,8 +50,8 @@ def new() -> str:
 @rule_view_required
 def show(rule_id: int) -> str:
     desk = Desk.for_rule(viewer(), visible_rule(viewer(), rule_id))
-    latest = sa.select(Run.id).where(Run.rule_id == rule_id, Run.trigger != UNDO).order_by(Run.id.desc())
-    desk.view.run_id, desk.view.panel = db.session.scalar(latest.limit(1)), "result"
+    latest = last_run(rule_id)
+    desk.view.run_id, desk.view.panel = latest.id if latest else None, "result"
     if number := request.args.get("version", type=int):
         desk.load(Draft.of(fields_of(version_of(rule_id, number))))
     if request.args.get("node") in desk.sketch.nodes:

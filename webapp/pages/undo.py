@@ -15,11 +15,12 @@ from models.changes.records import Decision
 from models.database import db
 from models.errors import NotFound, Refused
 from models.fields import KINDS
-from models.runs import MAX_DEPTH, UNFINISHED, Run, RunStatus
+from models.runs import MAX_DEPTH, UNFINISHED, Run
 from webapp.access import rule_edit_required, viewer
 from webapp.answers import answer_to
 from webapp.items.timeline import field_changes
 from webapp.replies import go
+from webapp.runs.latest import successful_undos
 
 blueprint = Blueprint("undo", __name__)
 
@@ -31,8 +32,7 @@ def show() -> str:
     ids = [run.id for run in runs]
     is_slow = sum(run.items_changed for run in runs) > QUICK_ITEMS
     cascade = _cascade_of(ids)
-    undos = sa.select(Run).where(Run.undoes_run_id.in_(ids), Run.status == RunStatus.SUCCESS)
-    undone_before = db.session.scalars(undos).all()
+    undone_before = successful_undos(ids)
     return render_template(
         "undo/show.html",
         runs=runs,

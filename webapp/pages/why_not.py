@@ -17,11 +17,12 @@ from models.items import visible_item
 from models.paging import page_of
 from models.provenance import Cause, Provenance, timeline
 from models.rules import Rule
-from models.runs import UNDO, Run, RunStatus
+from models.runs import RunStatus
 from webapp.access import rule_view_required, viewer
 from webapp.answers import answer_to
 from webapp.items.timeline import field_changes
 from webapp.lists import requested_page
+from webapp.runs.latest import last_run
 from webapp.ui.controls import scope_controls
 from webapp.ui.drawing import Drawing, draw
 
@@ -52,7 +53,11 @@ def _choose_a_rule(kind: Kind | None, item: Any) -> str:
 
 def _choose_an_item(rule: Rule) -> str:
     """Offers what the last run left alone, until something is searched for."""
-    kind, text, run = KINDS[rule.kind], request.args.get("q", "").strip(), _last_run(rule, RunStatus.SUCCESS)
+    kind, text, run = (
+        KINDS[rule.kind],
+        request.args.get("q", "").strip(),
+        last_run(rule.id, RunStatus.SUCCESS),
+    )
     run = run if run and run.kind == kind.name and run.items_left_alone and not text else None
     scope: dict[str, Any] = {"q": text} if text else {"left_alone_by_run": run.id} if run else {}
     if (number := text.removeprefix("#")).isdecimal() and number.isascii() and len(number) < 19:
@@ -86,16 +91,10 @@ def _answer(rule: Rule, kind: Kind, item: Any) -> str:
         is_event_rule=isinstance(trigger, OnEvent),
         shares_its_run=any(node.depends_on_others for node in nodes),
         reads_the_event=any("ctx.changed_fields" in node.path_names() for node in nodes),
-        last_run=_last_run(rule),
+        last_run=last_run(rule.id),
         last_entry=db.session.scalar(timeline(kind.name, item.id).where(of_rule).limit(1)),
         field_changes=field_changes,
     )
-
-
-def _last_run(rule: Rule, *statuses: RunStatus) -> Run | None:
-    runs = sa.select(Run).where(Run.rule_id == rule.id, Run.trigger != UNDO)
-    runs = runs.where(Run.status.in_(statuses) if statuses else sa.true())
-    return db.session.scalar(runs.order_by(Run.id.desc()).limit(1))
 
 
 def _path_drawn(graph: Graph, answer: Explanation) -> Drawing:

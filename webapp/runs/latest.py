@@ -1,7 +1,7 @@
-"""The latest runs of many rules at once."""
+"""The latest runs of rules, and the undos of runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,9 +9,21 @@ from sqlalchemy.orm import aliased
 
 from models.database import db
 from models.rules import Rule
-from models.runs import UNFINISHED, Run
+from models.runs import UNDO, UNFINISHED, Run, RunStatus
 
 STRIP_LENGTH = 12
+
+
+def last_run(rule_id: int, *statuses: RunStatus) -> Run | None:
+    """Not an undo, which says nothing of what the rule does."""
+    runs = sa.select(Run).where(Run.rule_id == rule_id, Run.trigger != UNDO)
+    runs = runs.where(Run.status.in_(statuses) if statuses else sa.true())
+    return db.session.scalar(runs.order_by(Run.id.desc()).limit(1))
+
+
+def successful_undos(run_ids: Collection[int]) -> Sequence[Run]:
+    undos = sa.select(Run).where(Run.undoes_run_id.in_(run_ids), Run.status == RunStatus.SUCCESS)
+    return db.session.scalars(undos.order_by(Run.id)).all()
 
 
 def latest_runs(rule_ids: Collection[int]) -> dict[int | None, list[Any]]:

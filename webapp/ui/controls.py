@@ -80,13 +80,13 @@ def _control(subject: str, declared: Filter, values: list[str], pinned: bool) ->
         return Control(name, label, "choice", values, field_options(declared), pinned=pinned)
     if declared.type is FieldType.BOOL:
         return Control(name, label, "one", [value.lower() for value in values], YES_NO, pinned=pinned)
-    if declared.type is FieldType.DATE and all(_is_iso_date(value) for value in values):
+    if declared.type is FieldType.DATE and all(map(fits_date_input, values)):
         return Control(name, label, "date", values, pinned=pinned)
     return Control(name, label, "text", values, pinned=pinned)
 
 
-def _is_iso_date(value: str) -> bool:
-    """A date input drops any other spelling, and the filter with it."""
+def fits_date_input(value: str) -> bool:
+    """A date input drops anything but a day in ISO spelling, such as a time."""
     try:
         return date.fromisoformat(value).isoformat() == value
     except ValueError:
