@@ -69,8 +69,10 @@ function localTime(moment) {
   document.addEventListener("htmx:before:response", () => offlineToast?.remove());
   document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
     if (ctx.hx.redirect) return;
-    if (ctx.response.headers.get("Content-Type")?.startsWith("text/plain")) showError(ctx.text, ctx.sourceElement);
-    else if (ctx.response.status >= 500) showOffline();
+    if (ctx.response.headers.get("Content-Type")?.startsWith("text/plain")) {
+      showError(ctx.text, ctx.sourceElement);
+      ctx.text = ""; // Even with no swap, htmx would act on any partial that the text quotes.
+    } else if (ctx.response.status >= 500) showOffline();
   });
 
   // A poll waits while nobody is looking, and while it would take a menu or a selection away.

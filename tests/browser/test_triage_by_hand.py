@@ -61,3 +61,19 @@ def test_an_analyst_filters_edits_in_bulk_and_hands_one_finding_back(page, sign_
     page.get_by_role("button", name="Menu").click()
     page.get_by_role("link", name="Findings").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Findings")
+
+
+def test_markup_that_a_refusal_quotes_stays_text(page, sign_in):
+    make_findings(1, title="Weak hash")
+    sign_in(make_admin())
+    page.goto("/findings/1")
+    page.get_by_role("button", name="Edit details").click()
+    dialog = page.get_by_role("dialog")
+    markup = "<title>Mine</title><hx-partial hx-target=h1><i>Mine</i></hx-partial>"
+    dialog.get_by_label("Line").fill(markup)
+    dialog.get_by_role("button", name="Save").click()
+
+    expect(dialog.get_by_role("alert")).to_contain_text(markup)
+    expect(dialog.get_by_role("button", name="Save")).to_be_enabled()
+    assert "400" in page.problems.pop()
+    assert (page.title(), page.locator("h1").inner_html()) == ("Weak hash · Triage", "Weak hash")
