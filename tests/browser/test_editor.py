@@ -192,3 +192,13 @@ def test_thirty_nodes_with_merges_are_drawn_apart_and_large_enough_to_read(page,
             .map(({x, y}) => ({left: x, right: x, top: y, bottom: y}))"""
     )
     assert not any(overlap(point, box) for point in points for box in boxes)
+
+
+def test_a_chosen_time_zone_stays_while_the_schedule_is_empty(page, admin):
+    page.goto("/rules/new")
+    page.get_by_role("button", name="Node", exact=True).click()
+    page.get_by_label("Trigger", exact=True).select_option("trigger.schedule")
+    with page.expect_response(lambda reply: "Tokyo" in (reply.request.post_data or "")):
+        page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    settle(page)
+    assert page.get_by_label("Time zone").input_value() == "Asia/Tokyo"
