@@ -7,8 +7,8 @@ from jobs.imports import vocabulary as words
 from jobs.imports.contract import Format, Json, Reported, Results, Scope
 from jobs.imports.reading.node import Node
 
-# An operating system's target reads "image:tag (alpine 3.19.1)".
-OS_TARGET = re.compile(r"(\S+) \([\w.-]+ [^()]*\)")
+# An operating system's target reads "image:tag (alpine 3.19.1)" or "image:tag (amazon 2 (Karoo))".
+OS_TARGET = re.compile(r"(\S+) \([\w.-]+ [^()]*(?:\([^()]*\))?\)")
 KUBERNETES_LISTS = ("Resources", "Findings", "Vulnerabilities", "Misconfigurations")
 
 
@@ -27,9 +27,12 @@ def read(report: Node) -> Results:
         for resource in (entry for name in KUBERNETES_LISTS for entry in report.each(name)):
             yield from _resource(resource)
     else:
-        yield Scope(service=_image(report))
+        image = _image(report)
+        yield Scope(service=image)
         for result in report.each("Results"):
-            yield from _result(result)
+            # What is found in an image's configuration is filed under the image, tag and all.
+            is_image = image and result.text("Target") == report.text("ArtifactName")
+            yield from _result(result, image if is_image else "")
 
 
 def old_scope(results: Iterable[Node]) -> Scope | None:
@@ -49,14 +52,16 @@ def _image(report: Node) -> str:
 def _resource(resource: Node) -> Results:
     name = "/".join(filter(None, (resource.text(part) for part in ("Namespace", "Kind", "Name"))))
     for result in resource.each("Results"):
+        system = OS_TARGET.fullmatch(result.text("Target"))
+        places = [name, words.image_name(system[1])] if system else [name]  # a pod may run several images
         for finding in _result(result):
-            finding.key += (name,)
-            finding.locations = [name]
+            finding.key += tuple(places)
+            finding.locations = places.copy()
             yield finding
 
 
-def _result(result: Node) -> list[Reported]:
-    target = result.required("Target")
+def _result(result: Node, target: str = "") -> list[Reported]:
+    target = target or result.text("Target")  # empty for packages that Trivy knows no file of
     system = OS_TARGET.fullmatch(target)
     place = words.image_name(system[1]) if system and "Class" not in result else "" if system else target
     return [
@@ -111,6 +116,7 @@ def _misconfiguration(entry: Node, target: str) -> Reported:
         component_name=resource,
         file_path=target,
         line=entry.integer("CauseMetadata", "StartLine") or entry.integer("IacMetadata", "StartLine"),
+        status="false_positive" if entry.text("Status") == "EXCEPTION" else None,
     )
 
 

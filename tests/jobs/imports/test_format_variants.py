@@ -1,0 +1,50 @@
+"""Less common shapes of each scanner's report, and what must survive from one scan to the next."""
+
+import pytest
+
+from jobs.imports.matching import Matching
+from tests.support import package_reports as packages
+
+
+@pytest.mark.parametrize("system", ["amazon 2 (Karoo)", "amazon 2023.6.20250107 (Amazon Linux)"])
+def test_a_new_build_on_amazon_linux_reads_exactly_like_the_last(read, system):
+    def build(image):
+        report = packages.trivy(2, image)
+        report["Results"][0]["Target"] = f"{image} ({system})"
+        return report
+
+    assert read(build("web:1")) == read(build("web:2"))
+
+
+def test_what_trivy_finds_in_an_images_configuration_outlives_its_tag(read):
+    def build(image):
+        results = [
+            {"Target": image, "Misconfigurations": [{"ID": "DS002", "Title": "Runs as root"}]},
+            {"Target": image, "Secrets": [{"RuleID": "github-pat", "Title": "GitHub token"}]},
+        ]
+        return {**packages.trivy(0, image), "Results": results}
+
+    first = read(build("web:1"))
+    assert [finding.file_path for finding in first.findings] == ["web", "web"]
+    assert first == read(build("web:2"))
+
+
+def test_trivys_packages_without_a_target_are_read(read):
+    report = packages.trivy(2)
+    report["Results"][0] |= {"Target": "", "Class": "lang-pkgs"}
+    assert [finding.component_name for finding in read(report).findings] == ["lib0", "lib0"]
+
+
+def test_two_images_of_one_workload_keep_their_own_findings(read):
+    def cluster(*images):
+        results = [packages.trivy(1, image)["Results"][0] for image in images]
+        return {"ClusterName": "prod", "Resources": [{"Kind": "Pod", "Name": "shop", "Results": results}]}
+
+    before, after = read(cluster("web:1", "proxy:1")).findings, read(cluster("proxy:2")).findings
+    assert [finding.locations for finding in Matching(after, before).missing] == [["Pod/shop", "web"]]
+
+
+def test_a_trivy_check_with_an_exception_is_not_a_failure(read):
+    checks = [{"ID": f"DS00{n}", "Status": status} for n, status in enumerate(("FAIL", "EXCEPTION"))]
+    findings = read([{"Target": "Dockerfile", "Misconfigurations": checks}]).findings
+    assert [finding.status for finding in findings] == [None, "false_positive"]
