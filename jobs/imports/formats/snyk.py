@@ -23,6 +23,8 @@ def read(report: Node) -> Results:
     if "runs" in report:
         yield from sarif.read(report)
         return
+    if "infrastructureAsCodeIssues" in report:  # its list of vulnerabilities is there, and always empty
+        raise BadReport("Snyk IaC's JSON cannot be read. Run it with --sarif, and import that.")
     if "vulnerabilities" not in report:
         raise BadReport(f"The report says that Snyk failed: {report.text('error')[:300]}")
     kind, _, image = report.text("projectName").partition("|")

@@ -3,6 +3,7 @@
 import pytest
 
 from jobs.imports.matching import Matching
+from jobs.imports.reading.limits import BadReport
 from tests.support import package_reports as packages
 
 
@@ -48,3 +49,10 @@ def test_a_trivy_check_with_an_exception_is_not_a_failure(read):
     checks = [{"ID": f"DS00{n}", "Status": status} for n, status in enumerate(("FAIL", "EXCEPTION"))]
     findings = read([{"Target": "Dockerfile", "Misconfigurations": checks}]).findings
     assert [finding.status for finding in findings] == [None, "false_positive"]
+
+
+@pytest.mark.parametrize("issues", [[], [{"id": "SNYK-CC-TF-1", "severity": "high"}]])
+def test_snyks_infrastructure_report_is_not_read_as_a_clean_dependency_scan(read, issues):
+    report = {"ok": not issues, "vulnerabilities": [], "infrastructureAsCodeIssues": issues}
+    with pytest.raises(BadReport, match="--sarif"):
+        read(report)
