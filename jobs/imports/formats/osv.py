@@ -20,9 +20,10 @@ def recognises(report: Node) -> bool:
 def read(report: Node) -> Results:
     for result in report.each("results"):
         path = result.text("source", "path")
+        service = ""
         if result.text("source", "type") == "docker":
-            yield Scope(service=words.image_name(path))
-            path = ""
+            service, path = words.image_name(path), ""
+        yield Scope(service=service)
         for entry in result.each("packages"):
             scores = {
                 name: group.number("max_severity")
@@ -39,6 +40,8 @@ def _finding(advisory: Node, package: Node, path: str, group_score: float | None
     own = [
         entry for entry in everything if entry.text("package", "name").lower() == name.lower()
     ] or everything
+    # A distribution's advisory has an entry, and a fix, for each of its releases.
+    own = [entry for entry in own if entry.text("package", "ecosystem") == package.text("ecosystem")] or own
     ranges = [span for entry in own for span in entry.each("ranges") if span.text("type") != "GIT"]
     vectors = [text for text in advisory.collect("severity", "score") if text.startswith("CVSS:3")]
     vector, score = words.read_cvss3(vectors[0]) if vectors else ("", None)

@@ -56,3 +56,20 @@ def test_snyks_infrastructure_report_is_not_read_as_a_clean_dependency_scan(read
     report = {"ok": not issues, "vulnerabilities": [], "infrastructureAsCodeIssues": issues}
     with pytest.raises(BadReport, match="--sarif"):
         read(report)
+
+
+def test_an_osv_fix_is_the_one_for_the_packages_own_release(read):
+    report = packages.osv(1)
+    entry = report["results"][0]["packages"][0]
+    entry["package"]["ecosystem"] = "Debian:12"
+    entry["vulnerabilities"][0]["affected"] = [
+        {"package": {"name": "lib0", "ecosystem": release}, "ranges": [{"events": [{"fixed": fix}]}]}
+        for release, fix in (("Debian:11", "0.9-1"), ("Debian:12", "1.0-2"))
+    ]
+    assert read(report).findings[0].fix_version == "1.0-2"
+
+
+def test_a_lock_file_after_an_image_in_an_osv_report_is_not_part_of_that_image(read):
+    (lock_file,) = packages.osv(1)["results"]
+    image = {**lock_file, "source": {"path": "web:1", "type": "docker"}}
+    assert [finding.service for finding in read({"results": [image, lock_file]}).findings] == ["web", ""]
