@@ -31,6 +31,7 @@ def _finding(alert: Node, site: str) -> Reported:
     parameters = ", ".join(sorted({instance.text("param") for instance in instances} - {""}))
     return Reported(
         key=(alert.text("pluginid"), alert.text("name") or title, site),
+        anchor=alert.text("riskcode"),  # ZAP lists an alert once for each risk that it was raised at
         vuln_id_from_tool=alert.text("pluginid"),
         title=title,
         severity=words.SEVERITY_BY_NUMBER.get(alert.text("riskcode"), "Info"),

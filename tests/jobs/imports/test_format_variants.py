@@ -73,3 +73,12 @@ def test_a_lock_file_after_an_image_in_an_osv_report_is_not_part_of_that_image(r
     (lock_file,) = packages.osv(1)["results"]
     image = {**lock_file, "source": {"path": "web:1", "type": "docker"}}
     assert [finding.service for finding in read({"results": [image, lock_file]}).findings] == ["web", ""]
+
+
+def test_a_riskier_zap_alert_of_the_same_name_is_a_new_finding(read):
+    def scan(*risks):
+        alerts = [{"pluginid": "40018", "alert": "SQL Injection", "riskcode": risk} for risk in risks]
+        return read({"@version": "2.15.0", "site": [{"@name": "a", "alerts": alerts}]}).findings
+
+    assert [finding.severity for finding in Matching(scan("3", "1"), scan("1")).new] == ["High"]
+    assert Matching(scan("3"), scan("1")).new == []
