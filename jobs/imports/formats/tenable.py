@@ -29,6 +29,7 @@ COLUMNS = {
         "cvssv3",
     ),
     "epss_score": ("epssscore",),
+    "state": ("vulnerabilitystate", "state"),
     **{
         name: (name, f"definition{name}") for name in ("synopsis", "description", "cve", "cwe", "cpe", "xref")
     },
@@ -72,8 +73,10 @@ def _finding(item: Node, host: str, where: str) -> Reported:
         check = title = item.text("description").partition("\n")[0].rpartition(" : [")[0].strip('"') or title
     output = item.text("plugin_output") or item.text("compliance-actual-value")
     product = CPE_PRODUCT.search(item.text("cpe"))
+    solved = item.text("state").lower() == "fixed" or "PASSED" in (risk, item.text("compliance-result"))
     return Reported(
         key=(plugin or title, check, host, item.text("protocol").lower(), port),
+        anchor="solved" if solved else "",  # so that it is never merged with a row that is not
         merges=True,  # the CSV has a row for each CVE
         vuln_id_from_tool=plugin,
         title=title,
@@ -89,6 +92,7 @@ def _finding(item: Node, host: str, where: str) -> Reported:
         epss_score=item.number("epss_score"),
         component_name=product[1] if product else "",
         locations=[host if port in ("", "0") or "://" in host else f"{host}:{port}"],
+        status="mitigated" if solved else None,
     )
 
 

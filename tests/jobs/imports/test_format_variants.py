@@ -4,6 +4,7 @@ import pytest
 
 from jobs.imports.matching import Matching
 from jobs.imports.reading.limits import BadReport
+from tests.support import host_reports as hosts
 from tests.support import package_reports as packages
 
 
@@ -82,3 +83,18 @@ def test_a_riskier_zap_alert_of_the_same_name_is_a_new_finding(read):
 
     assert [finding.severity for finding in Matching(scan("3", "1"), scan("1")).new] == ["High"]
     assert Matching(scan("3"), scan("1")).new == []
+
+
+@pytest.mark.parametrize("column", ["Vulnerability State", "state"])
+def test_what_tenable_exports_as_fixed_is_mitigated(read, column):
+    rows = [f"9,Old TLS,High,h{n}.example,{state}" for n, state in enumerate(("Active", "Fixed", "FIXED"))]
+    findings = read("\n".join([f"Plugin ID,Name,Risk,Host,{column}", *rows, ""])).findings
+    assert [finding.status for finding in findings] == [None, "mitigated", "mitigated"]
+
+
+def test_a_compliance_check_that_passed_is_mitigated_and_hides_no_failure(read):
+    rows = [f'9,Audit,{result},h.example,"""No guest"" : [{result}]"' for result in ("PASSED", "FAILED")]
+    findings = read("\n".join(["Plugin ID,Name,Risk,Host,Description", *rows, ""])).findings
+    assert [(each.severity, each.status) for each in findings] == [("Info", "mitigated"), ("High", None)]
+    passed = hosts.nessus(1).replace("<xref>", "<compliance-result>PASSED</compliance-result><xref>")
+    assert read(passed).findings[0].status == "mitigated"
