@@ -6,14 +6,14 @@ from urllib.parse import unquote
 from jobs.imports import vocabulary as words
 from jobs.imports.contract import Format, Json, Reported, Results, Scope
 from jobs.imports.reading.limits import BadReport
-from jobs.imports.reading.node import Node
+from jobs.imports.reading.node import Node, as_text, expand
 
 LEVELS = {"error": "High", "warning": "Medium", "note": "Info", "none": "Info"}
 MAX_TITLE = 200
 # Fingerprints that follow a result through edits, where a tool gives several kinds.
 STABLE_FINGERPRINTS = ("identity", "snyk/asset/finding/v1", "primaryLocationLineHash")
-# Gitleaks files the commit's author and message under partialFingerprints.
-NOT_FINGERPRINTS = {"author", "email", "date", "commitMessage"}
+# Gitleaks files the commit under partialFingerprints, and a shallow clone has another one each time.
+NOT_FINGERPRINTS = {"commitSha", "author", "email", "date", "commitMessage"}
 # Trivy's and Grype's own wording, since SARIF has no place for a package.
 PACKAGE = re.compile(r"^Package: (\S+)\n(?:Installed )?Version: (\S+)", re.MULTILINE)
 FIX = re.compile(r"^Fix(?:ed)? Version: *(.*)", re.MULTILINE)
@@ -61,6 +61,8 @@ class Run:
         help_text = rule.text("help", "markdown") or rule.text("help", "text")
         tags = [*rule.texts("properties", "tags"), *result.texts("properties", "tags")]
         ids = words.advisory_ids(rule_id)
+        if not ids and rule_id and PACKAGE.match(message):  # a distribution's own advisory
+            ids = [rule_id]
         about_package = f"{message}\n{rule.text('help', 'text')}" if ids else ""
         package, fix = PACKAGE.search(about_package), FIX.search(about_package)
         title = f"{ids[0]} in {package[1]} {package[2]}" if package else _title(message, summary or rule_id)
@@ -83,7 +85,8 @@ class Run:
                 title=title,
                 severity=words.severity_of_score(score, LEVELS.get(level, "Medium")),
                 description=words.paragraphs(message, summary, rule.text("fullDescription", "text")),
-                snippet=region.text("snippet", "text"),
+                # Part of a server's response is often a session cookie, and new with each scan.
+                snippet="" if "webRequest" in result else region.text("snippet", "text"),
                 mitigation=words.paragraphs(fixes, help_text),
                 references=rule.text("helpUri"),
                 cvssv3_score=score,
@@ -116,8 +119,8 @@ class Run:
             or self.driver.text("globalMessageStrings", name, "text")
             or message.text("markdown")
         )
-        arguments = {f"{{{n}}}": argument for n, argument in enumerate(message.texts("arguments"))}
-        if arguments:
+        if type(given := message.get("arguments")) is list:
+            arguments = {f"{{{n}}}": as_text(expand(argument)) for n, argument in enumerate(given)}
             text = re.sub(r"\{\d+\}", lambda found: arguments.get(found[0], found[0]), text)
         return re.sub(r"\[([^\[\]]*)\]\(\d+\)", r"\1", text)  # links to related locations lead nowhere here
 

@@ -6,6 +6,7 @@ from jobs.imports.matching import Matching
 from jobs.imports.reading.limits import BadReport
 from tests.support import host_reports as hosts
 from tests.support import package_reports as packages
+from tests.support.code_reports import sarif_log, sarif_result
 
 
 @pytest.mark.parametrize("system", ["amazon 2 (Karoo)", "amazon 2023.6.20250107 (Amazon Linux)"])
@@ -98,3 +99,31 @@ def test_a_compliance_check_that_passed_is_mitigated_and_hides_no_failure(read):
     assert [(each.severity, each.status) for each in findings] == [("Info", "mitigated"), ("High", None)]
     passed = hosts.nessus(1).replace("<xref>", "<compliance-result>PASSED</compliance-result><xref>")
     assert read(passed).findings[0].status == "mitigated"
+
+
+def test_the_evidence_in_zaps_sarif_is_neither_stored_nor_matched_on(read):
+    def scan(session):
+        result = sarif_result("10010", "https://a.example/", snippet=f"sid={session}", webRequest={})
+        return read(sarif_log([result], "ZAP"))
+
+    assert "letmein" not in repr(scan("letmein"))
+    assert scan("letmein") == scan("another")
+
+
+def test_a_secret_is_the_same_finding_whichever_commit_a_shallow_clone_blames(read):
+    def scan(commit):
+        result = sarif_result("aws", snippet="REDACTED", partialFingerprints={"commitSha": commit})
+        return read(sarif_log([result], "gitleaks")).findings
+
+    assert len(Matching(scan("0a1b"), scan("2c3d")).pairs) == 1
+
+
+def test_trivys_sarif_gives_the_package_of_an_advisory_that_has_no_cve(read):
+    message = "Package: tzdata\nInstalled Version: 2021a\nVulnerability DLA-1000-1\nFixed Version: 2024a"
+    (finding,) = read(sarif_log([sarif_result("DLA-1000-1", message=message)])).findings
+    assert (finding.title, finding.fix_version) == ("DLA-1000-1 in tzdata 2021a", "2024a")
+
+
+def test_an_empty_argument_of_a_sarif_message_keeps_its_place(read):
+    result = {"ruleId": "x", "message": {"text": "“{0}” is given to {1}", "arguments": ["", "open"]}}
+    assert read(sarif_log([result])).findings[0].title == "“” is given to open"
