@@ -74,7 +74,19 @@ class Scope(NamedTuple):
     service: str = ""
 
 
-Results = Iterator[Reported | Scope]
+class NotCovered(NamedTuple):
+    """Yielded within a scope: the scanner skipped the Findings with this value, so they are not missing.
+
+    With no field, it may have skipped any of them.
+    """
+
+    field: Literal["", "file_path", "component_name", "locations", "vuln_id_from_tool"] = ""
+    value: str = ""
+    # The files and locations in there that it did cover.
+    besides: frozenset[str] = frozenset()
+
+
+Results = Iterator[Reported | Scope | NotCovered]
 
 
 class Json(NamedTuple):

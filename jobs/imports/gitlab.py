@@ -1,9 +1,9 @@
 """What GitLab's security report schemas have in common."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from jobs.imports import vocabulary as words
+from jobs.imports.contract import NotCovered, Results
 from jobs.imports.reading.limits import BadReport
 from jobs.imports.reading.node import Node
 
@@ -21,10 +21,11 @@ def is_report(report: Node, kind: str) -> bool:
     return "identifiers" in entry and about_package == (kind == "dependency_scanning")
 
 
-def vulnerabilities(report: Node) -> Iterator[Node]:
-    if report.text("scan", "status") == "failure" and not report.get("vulnerabilities"):
-        raise BadReport("The report says that the scan failed, so it is not a clean result.")
-    return report.each("vulnerabilities")
+def not_covered(report: Node) -> Results:
+    if report.text("scan", "status") == "failure":
+        if not report.get("vulnerabilities"):
+            raise BadReport("The report says that the scan failed, so it is not a clean result.")
+        yield NotCovered()
 
 
 def identifiers(entry: Node, *kinds: str) -> list[str]:

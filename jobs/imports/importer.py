@@ -28,6 +28,8 @@ from models.users import User
 
 # DefectDojo's word for each outcome that its statistics have.
 DELTA_NAMES = {"created": "created", "closed": "closed", "reopened": "reactivated", "untouched": "untouched"}
+# How many of the places that a report did not cover its record names.
+PLACES_NAMED = 10
 
 
 def import_report(
@@ -129,3 +131,8 @@ def _store(user: User | None, report: Report, upload: Upload, record: Import, re
             "delta": delta,
             "after": statistics_of(Finding.test_id == test.id),
         }
+        if work.kept_open:
+            record.statistics["kept_open"] = {
+                "total": work.kept_open.total(),
+                "places": dict(work.kept_open.most_common(PLACES_NAMED)),
+            }

@@ -1,5 +1,6 @@
 """Brings a Test's Findings in line with a report, through the door. The Asset is locked."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 
 from jobs.imports import following
 from jobs.imports.contract import Reported
+from jobs.imports.coverage import Gaps
 from jobs.imports.duplicates import Originals
 from jobs.imports.following import is_decided
 from jobs.imports.matching import Matching
@@ -36,6 +38,8 @@ class Reimport:
         self.duplicates = 0
         # From the original's id to that of the duplicate that took its place.
         self.heirs: dict[int, int] = {}
+        # How many Findings stay open in each place that the report did not cover.
+        self.kept_open: Counter[str] = Counter()
 
     def run(self, report: Report, *, close_missing: bool) -> None:
         reported, stored = by_scope(report.findings), by_scope(read_stored(Finding.test_id == self._test.id))
@@ -58,7 +62,7 @@ class Reimport:
         for findings in _batches(new):
             self._create(findings, originals)
         if close_missing:
-            self._close([old for matching in matchings for old in matching.missing])
+            self._close([old for matching in matchings for old in matching.missing], report)
 
     def close_in_earlier_tests(self, report: Report) -> None:
         test, reported = self._test, by_scope(report.findings)
@@ -70,7 +74,8 @@ class Reimport:
             for old in olds if scope in report.scopes else ():
                 series.setdefault((scope, old.test_id), []).append(old)
         self._close(
-            [old for (scope, _), olds in series.items() for old in Matching(reported[scope], olds).missing]
+            [old for (scope, _), olds in series.items() for old in Matching(reported[scope], olds).missing],
+            report,
         )
 
     def _is_wanted(self, finding: Reported) -> bool:
@@ -120,11 +125,24 @@ class Reimport:
             rows = [(*following.values_of(finding, names).values(), old.id) for finding, old in pairs]
             self._door.touch(FINDING, names, rows)
 
-    def _close(self, missing: list[Stored]) -> None:
-        for ids in _batches(sorted(old.id for old in missing if not old.is_mitigated)):
+    def _close(self, missing: list[Stored], report: Report) -> None:
+        missing = [old for old in missing if not old.is_mitigated]
+        keys = {"decided", *status.STATUS_FIELDS}
+        gaps_of: dict[int, Gaps] = {}
+        if report.not_covered:
+            olds = by_scope(missing)
+            for scope, not_covered in report.not_covered.items():
+                gaps = Gaps(not_covered)
+                keys |= gaps.reads
+                gaps_of |= {old.id: gaps for old in olds[scope]}
+        for ids in _batches(sorted(old.id for old in missing)):
             changes = Changes([], [])
-            for item in _read(ids, {"decided", *status.STATUS_FIELDS}).values():
-                self._add(changes, item, status.stop_reporting(item), {})
+            for finding_id, item in _read(ids, keys).items():
+                values = status.stop_reporting(item)
+                if values and finding_id in gaps_of and (place := gaps_of[finding_id].around(item)):
+                    self.kept_open[place] += 1
+                else:
+                    self._add(changes, item, values, {})
             self._door.change(FINDING, [changes])
 
     def _add(self, changes: Changes, item: Item, values: dict[str, Any], records: dict[str, Any]) -> None:

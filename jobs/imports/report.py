@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobs.imports.contract import Format, Json, Reported, Results, Scope
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results, Scope
 from jobs.imports.formats import all_formats, format_named, generic
 from jobs.imports.reading.json import JsonDocument
-from jobs.imports.reading.limits import BadReport
+from jobs.imports.reading.limits import BadReport, check_count
 from jobs.imports.reading.table import Table
 from jobs.imports.reading.text import read_utf8
 from jobs.imports.reading.xml import XmlDocument
@@ -23,6 +23,8 @@ class Report:
     findings: list[Reported]
     # The tools and services that it is the whole truth about: only their Findings can be missing from it.
     scopes: set[Scope]
+    # The exceptions to that, by the report's own account.
+    not_covered: dict[Scope, set[NotCovered]] = field(default_factory=dict)
 
 
 def read_report(path: Path, scan_type: str = "", service: str = "") -> Report:
@@ -33,8 +35,9 @@ def read_report(path: Path, scan_type: str = "", service: str = "") -> Report:
         return _blank_report(named, service, is_empty_list=isinstance(document, JsonDocument))
     format, results = _recognise(document, named)
     scopes: set[Scope] = set()
-    findings = tidy(_scoped(results, service, scopes))
-    return Report(format.scan_type, findings, scopes or {Scope("", service)})
+    not_covered: dict[Scope, set[NotCovered]] = {}
+    findings = tidy(_scoped(results, service, scopes, not_covered))
+    return Report(format.scan_type, findings, scopes or {Scope("", service)}, not_covered)
 
 
 def _open(data: bytes) -> Document:
@@ -93,12 +96,17 @@ def _json_results(reader: Json, scan_type: str, document: JsonDocument) -> Resul
         yield from reader.read(record)
 
 
-def _scoped(results: Results, service: str, scopes: set[Scope]) -> Iterator[Reported]:
+def _scoped(
+    results: Results, service: str, scopes: set[Scope], not_covered: dict[Scope, set[NotCovered]]
+) -> Iterator[Reported]:
     scope = Scope("", service)
     for result in results:
-        if isinstance(result, Scope):
-            scope = Scope(result.tool[:MAX_NAME], service or result.service[:MAX_NAME])
-        else:
+        if isinstance(result, Reported):
             result.tool, result.service = scope
             yield result
+        elif isinstance(result, Scope):
+            scope = Scope(result.tool[:MAX_NAME], service or result.service[:MAX_NAME])
+        else:
+            not_covered.setdefault(scope, set()).add(result)
+            check_count(len(not_covered[scope]))
         scopes.add(scope)

@@ -1,7 +1,7 @@
 """Bandit's JSON."""
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Reported, Results
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results
 from jobs.imports.reading.node import Node
 
 HARDCODED_PASSWORD_TESTS = {"B105", "B106", "B107"}
@@ -12,6 +12,7 @@ def recognises(report: Node) -> bool:
 
 
 def read(report: Node) -> Results:
+    yield from (NotCovered("file_path", path) for path in report.collect("errors", "filename"))
     for result in report.each("results"):
         test, path, line = result.required("test_id"), result.text("filename"), result.integer("line_number")
         # The code is numbered and has its neighbours, which may change or hold a secret.

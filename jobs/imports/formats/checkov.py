@@ -1,8 +1,10 @@
 """Checkov's JSON: one framework's report, a list of them, or the bare summary of an empty scan."""
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Reported, Results
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results
 from jobs.imports.reading.node import Node
+
+MAX_FOLDERS = 30
 
 
 def recognises(report: Node) -> bool:
@@ -12,8 +14,24 @@ def recognises(report: Node) -> bool:
 
 
 def read(report: Node) -> Results:
+    yield from _unparsed(report)
     for check in report.each("results", "failed_checks"):
         yield _advisory(check) if check.text("vulnerability_details", "id") else _policy(check)
+
+
+def _unparsed(report: Node) -> Results:
+    """A result's path starts at the scanned folder, but an error's may start anywhere above it."""
+    if not (paths := report.texts("results", "parsing_errors")):
+        return
+    check = report.first("results", "failed_checks") or report.first("results", "passed_checks")
+    whole, own = (check.text(name).replace("\\", "/") for name in ("file_abs_path", "file_path"))
+    root = whole.removesuffix(own) if whole.endswith(own) else ""
+    for path in paths:
+        parts = path.replace("\\", "/").removeprefix("./").lstrip("/").rsplit("/", MAX_FOLDERS)
+        every = range(len(parts))
+        at_root = [cut for cut in every[1:] if root.endswith("/" + "/".join(parts[:cut]))]
+        for cut in (0, *(at_root or every)):
+            yield NotCovered("file_path", "/" + "/".join(parts[cut:]))
 
 
 def _policy(check: Node) -> Reported:

@@ -16,7 +16,8 @@ def recognises(report: Node) -> bool:
 
 def read(report: Node) -> Results:
     yield Scope(tool=report.text("scan", "analyzer", "id") or report.text("scan", "scanner", "id"))
-    for entry in gitlab.vulnerabilities(report):
+    yield from gitlab.not_covered(report)
+    for entry in report.each("vulnerabilities"):
         dependency = entry.child("location", "dependency")
         package, version = dependency.text("package", "name"), dependency.text("version")
         ids = [*gitlab.identifiers(entry, "cve"), *gitlab.identifiers(entry, "ghsa")]

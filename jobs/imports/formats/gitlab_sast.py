@@ -8,7 +8,8 @@ from jobs.imports.reading.node import Node
 def read(report: Node) -> Results:
     # Each analyzer of a pipeline writes its own report, under the same name.
     yield Scope(tool=report.text("scan", "scanner", "id"))
-    for entry in gitlab.vulnerabilities(report):
+    yield from gitlab.not_covered(report)
+    for entry in report.each("vulnerabilities"):
         rule, place = entry.first("identifiers"), entry.child("location")
         title = entry.text("name") or entry.text("message") or rule.text("name") or entry.required("id")
         yield Reported(

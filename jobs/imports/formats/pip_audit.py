@@ -1,7 +1,7 @@
 """pip-audit's JSON: an object with `dependencies`, or in old versions the bare list of them."""
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Results
+from jobs.imports.contract import Format, Json, NotCovered, Results
 from jobs.imports.reading.node import Node
 
 
@@ -14,6 +14,8 @@ def recognises(report: Node) -> bool:
 
 def read(report: Node) -> Results:
     for package in report.each("dependencies") if "dependencies" in report else [report]:
+        if "skip_reason" in package:
+            yield NotCovered("component_name", package.text("name"))
         for advisory in package.each("vulns"):
             yield words.vulnerable_package(
                 advisory.required("id"),

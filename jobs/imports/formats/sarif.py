@@ -4,12 +4,13 @@ import re
 from urllib.parse import unquote
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Reported, Results, Scope
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results, Scope
 from jobs.imports.reading.limits import BadReport
 from jobs.imports.reading.node import Node, as_text, expand
 
 LEVELS = {"error": "High", "warning": "Medium", "note": "Info", "none": "Info"}
 MAX_TITLE = 200
+NOTICES = ("toolExecutionNotifications", "toolConfigurationNotifications")
 # Fingerprints that follow a result through edits, where a tool gives several kinds.
 STABLE_FINGERPRINTS = ("identity", "snyk/asset/finding/v1", "primaryLocationLineHash")
 # Gitleaks files the commit under partialFingerprints, and a shallow clone has another one each time.
@@ -37,6 +38,7 @@ def read(log: Node) -> Results:
         image = words.image_name(run.text("properties", "imageName"))
         yield Scope(f"{tool} ({category})" if category else tool, image)
         reader = Run(run, in_image=bool(image))
+        yield from [NotCovered()] if failed else reader.skipped_files(run)
         for result in run.each("results"):
             if result.text("kind") in ("", "fail") and result.text("baselineState") != "absent":
                 yield from reader.findings(result)
@@ -95,12 +97,22 @@ class Run:
                 component_name=package[1] if package else "",
                 component_version=package[2] if package else "",
                 fix_version=fix[1] if fix else "",
-                file_path="" if is_url else unquote(place.removeprefix("file://")).replace("\0", ""),
+                file_path="" if is_url else _file_path(place),
                 line=region.integer("startLine"),
                 locations=[place] if is_url else [],
                 tags=[tag.removeprefix("external/cwe/") for tag in tags],
                 status="false_positive" if _suppressed(result) else None,
             )
+
+    def skipped_files(self, run: Node) -> Results:
+        """Only errors count: at lower levels, tools also list the files that they did read."""
+        notices = (
+            notice for call in run.each("invocations") for name in NOTICES for notice in call.each(name)
+        )
+        for notice in notices:
+            if notice.text("level") == "error":
+                for location in notice.each("locations"):
+                    yield NotCovered("file_path", _file_path(self.place(location)))
 
     def rule_of(self, result: Node) -> tuple[str, Node]:
         rule_id = result.text("ruleId") or result.text("rule", "id")
@@ -134,6 +146,10 @@ class Run:
             or logical.text("fullyQualifiedName")
             or logical.text("name")
         )
+
+
+def _file_path(uri: str) -> str:
+    return unquote(uri.removeprefix("file://")).replace("\0", "")
 
 
 def _title(message: str, rule_name: str) -> str:

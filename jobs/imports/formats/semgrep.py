@@ -1,13 +1,15 @@
 """Semgrep's JSON: code and supply-chain results from the command, and the platform's supply-chain export."""
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Reported, Results
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results
 from jobs.imports.reading.limits import BadReport
 from jobs.imports.reading.node import Node
 
 LEVELS = {"ERROR": "High", "WARNING": "Medium", "INFO": "Low", "INVENTORY": "Info", "EXPERIMENT": "Info"}
 # Stands in for the fingerprint and the source lines when Semgrep is not signed in.
 WITHHELD = "requires login"
+# Its other reasons to skip a file are the project's own choice, and what is excluded should close.
+UNWILLING_SKIPS = {"exceeded_size_limit", "analysis_failed_parser_or_internal_error"}
 
 
 def recognises(report: Node) -> bool:
@@ -23,8 +25,23 @@ def read(report: Node) -> Results:
     errors = [error for error in report.each("errors") if error.text("level") == "error"]
     if errors and not report.get("results") and not report.get("paths", "scanned"):
         raise BadReport(f"The report says that Semgrep failed: {errors[0].text('message')[:300]}")
+    yield from _not_covered(report)
     yield from map(_result, report.each("results"))
     yield from map(_exported, report.each("vulns"))
+
+
+def _not_covered(report: Node) -> Results:
+    for error in report.each("errors"):
+        # The whole file even if a rule is named, since a few timeouts make Semgrep give up on the rest.
+        if path := error.text("path"):
+            yield NotCovered("file_path", path)
+        elif rule := error.text("rule_id"):
+            yield NotCovered("vuln_id_from_tool", rule)
+        elif error.text("level") == "error":
+            yield NotCovered()
+    for skipped in report.each("paths", "skipped"):
+        if skipped.text("reason") in UNWILLING_SKIPS:
+            yield NotCovered("file_path", skipped.text("path"))
 
 
 def _result(result: Node) -> Reported:

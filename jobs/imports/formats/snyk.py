@@ -9,6 +9,9 @@ from jobs.imports.reading.limits import BadReport
 from jobs.imports.reading.node import Node
 
 REMEDIATION = re.compile(r"^## Remediation\s(.*?)(?=^## |\Z)", re.MULTILINE | re.DOTALL)
+SYSTEM_PACKAGES = {"apk", "deb", "rpm", "linux"}
+# The path may go on after the tag, as in "registry.example:5000/shop/web:1.2/shop/web".
+IMAGE_IN_PATH = re.compile(r"(?:\w+-archive:)?((?:[^/:]+:\d{3,5}/)?[^:@]+)")
 
 
 def recognises(report: Node) -> bool:
@@ -27,12 +30,21 @@ def read(report: Node) -> Results:
         raise BadReport("Snyk IaC's JSON cannot be read. Run it with --sarif, and import that.")
     if "vulnerabilities" not in report:
         raise BadReport(f"The report says that Snyk failed: {report.text('error')[:300]}")
-    kind, _, image = report.text("projectName").partition("|")
-    yield Scope(service=words.image_name(image) if kind == "docker-image" else "")
+    yield Scope(service=_image(report))
     for project in (report, *report.each("applications")):
         manifest = project.text("displayTargetFile") or project.text("targetFile")
         for entry in project.each("vulnerabilities"):
             yield _finding(entry, manifest)
+
+
+def _image(report: Node) -> str:
+    kind, _, image = report.text("projectName").partition("|")
+    if kind == "docker-image":
+        return words.image_name(image)
+    # With --project-name, only the path still names the image.
+    is_container = report.child("docker") or report.text("packageManager") in SYSTEM_PACKAGES
+    found = IMAGE_IN_PATH.match(report.text("path")) if is_container else None
+    return words.image_name(found[1]) if found else ""
 
 
 def _finding(entry: Node, manifest: str) -> Reported:

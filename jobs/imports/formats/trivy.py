@@ -1,10 +1,11 @@
 """Trivy's JSON: the current report, the bare list of results before it, and Kubernetes reports."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from jobs.imports import vocabulary as words
-from jobs.imports.contract import Format, Json, Reported, Results, Scope
+from jobs.imports.contract import Format, Json, NotCovered, Reported, Results, Scope
 from jobs.imports.reading.node import Node
 
 # An operating system's target reads "image:tag (alpine 3.19.1)" or "image:tag (amazon 2 (Karoo))".
@@ -24,8 +25,7 @@ def read(report: Node) -> Results:
         yield from _result(report)
     elif "ClusterName" in report:
         yield Scope(service=report.text("ClusterName"))
-        for resource in (entry for name in KUBERNETES_LISTS for entry in report.each(name)):
-            yield from _resource(resource)
+        yield from _cluster(report)
     else:
         image = _image(report)
         yield Scope(service=image)
@@ -49,15 +49,27 @@ def _image(report: Node) -> str:
     return words.image_name(tags[0] if unnamed and tags else name)
 
 
-def _resource(resource: Node) -> Results:
-    name = "/".join(filter(None, (resource.text(part) for part in ("Namespace", "Kind", "Name"))))
-    for result in resource.each("Results"):
-        system = OS_TARGET.fullmatch(result.text("Target"))
-        places = [name, words.image_name(system[1])] if system else [name]  # a pod may run several images
-        for finding in _result(result):
-            finding.key += tuple(places)
-            finding.locations = places.copy()
-            yield finding
+def _cluster(report: Node) -> Results:
+    """A workload has an entry for its manifest and one for each image, and any of them may fail alone."""
+    failed: set[str] = set()
+    covered: dict[str, set[str]] = defaultdict(set)
+    for resource in (entry for kind in KUBERNETES_LISTS for entry in report.each(kind)):
+        name = "/".join(filter(None, (resource.text(part) for part in ("Namespace", "Kind", "Name"))))
+        if resource.text("Error"):
+            failed.add(name)
+        for result in resource.each("Results"):
+            system = OS_TARGET.fullmatch(result.text("Target"))
+            places = [name, words.image_name(system[1])] if system else [name]  # a pod may run several images
+            if system:
+                covered[name].add(places[1])
+            elif result.text("Target") == f"{resource.text('Kind')}/{resource.text('Name')}":
+                covered[name].add(result.text("Target"))
+            for finding in _result(result):
+                finding.key += tuple(places)
+                finding.locations = places.copy()
+                yield finding
+    # Without a namespace, a resource and its manifest have the same name.
+    yield from (NotCovered("locations", name, frozenset(covered[name] - {name})) for name in failed)
 
 
 def _result(result: Node, target: str = "") -> list[Reported]:
