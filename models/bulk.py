@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     import psycopg
 
 Row = tuple[Any, ...]
-# Fixed sizes, so that the statements are prepared once.
-_ROWS_PER_INSERT = (40, 1)
+# A few fixed sizes, so that the statements are prepared once.
+_ROWS_PER_STATEMENT = (200, 20, 1)
 
 
 def table_of(model: type[Base]) -> sa.Table:
@@ -56,15 +56,7 @@ def insert_rows(table: sa.Table, names: Sequence[str], rows: Iterable[Row]) -> N
     connection = db.session.connection()
     into = f"{table.name} ({_listed(tuple(names))})"
     if is_sqlite():
-        # Many rows a statement is twice as quick as one. OR FAIL spares each statement a journal of its own.
-        values, width = tuple(chain.from_iterable(rows)), len(names)
-        start = 0
-        for size in _ROWS_PER_INSERT:
-            step = size * width
-            if parts := [values[at : at + step] for at in range(start, len(values) - step + 1, step)]:
-                marks = ", ".join([f"({_marks(names)})"] * size)
-                connection.exec_driver_sql(f"INSERT OR FAIL INTO {into} VALUES {marks}", parts)
-                start += len(parts) * step
+        _execute_over_values(f"INSERT OR FAIL INTO {into} ", "", len(names), rows)
         return
     driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
     with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
@@ -77,8 +69,9 @@ def update_rows(table: sa.Table, names: Sequence[str], rows: list[Row], *, bump_
     connection = db.session.connection()
     bump = ["version = version + 1"] if bump_version else []
     if is_sqlite():
-        assignments = ", ".join([f'"{name}" = ?' for name in names] + bump)
-        connection.exec_driver_sql(f"UPDATE {table.name} SET {assignments} WHERE id = ?", rows)
+        taken = [f'"{name}" = column{place}' for place, name in enumerate(names, 1)]
+        update, width = f"UPDATE OR FAIL {table.name} SET {', '.join(taken + bump)}", len(names) + 1
+        _execute_over_values(f"{update} FROM (", f") WHERE id = column{width}", width, rows)
         return
     assignments = ", ".join([f'"{name}" = given."{name}"' for name in names] + bump)
     given, arrays = _as_table(table, (*names, "id"), rows)
@@ -92,7 +85,7 @@ def delete_rows(table: sa.Table, names: Sequence[str], rows: list[Row]) -> None:
     connection = db.session.connection()
     if is_sqlite():
         connection.exec_driver_sql(
-            f"DELETE FROM {table.name} WHERE ({_listed(tuple(names))}) = ({_marks(names)})", rows
+            f"DELETE FROM {table.name} WHERE ({_listed(tuple(names))}) = ({_marks(len(names))})", rows
         )
         return
     given, arrays = _as_table(table, tuple(names), rows)
@@ -101,8 +94,19 @@ def delete_rows(table: sa.Table, names: Sequence[str], rows: list[Row]) -> None:
     )
 
 
-def _marks(names: Sequence[str]) -> str:
-    return ", ".join("?" * len(names))
+def _execute_over_values(start: str, end: str, width: int, rows: Iterable[Row]) -> None:
+    """On SQLite, many rows a statement are far quicker than one. OR FAIL spares each statement a journal."""
+    connection, values, done = db.session.connection(), tuple(chain.from_iterable(rows)), 0
+    for size in _ROWS_PER_STATEMENT:
+        step = size * width
+        if parts := [values[at : at + step] for at in range(done, len(values) - step + 1, step)]:
+            listed = ", ".join([f"({_marks(width)})"] * size)
+            connection.exec_driver_sql(f"{start}VALUES {listed}{end}", parts)
+            done += len(parts) * step
+
+
+def _marks(count: int) -> str:
+    return ", ".join("?" * count)
 
 
 def _as_table(table: sa.Table, names: tuple[str, ...], rows: list[Row]) -> tuple[str, tuple[str, ...]]:

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import starmap
 from typing import Any
 
 import sqlalchemy as sa
 
-from models.columns import LARGEST_ID
-from models.database import db, end_read, is_sqlite
+from models.columns import LARGEST_ID, Id
+from models.database import db, end_read
 from models.errors import NotFound
 from models.fields import Item, Kind
-from models.sql import FEW_ROWS, Clause, count_up_to
+from models.sql import Clause, count_up_to
 from models.users import User
 from models.visibility import may_see
 
@@ -31,17 +30,35 @@ def select_items(kind: Kind, keys: Iterable[str]) -> sa.Select[Any]:
     return query.order_by(kind.model.id)
 
 
-def read_items(query: sa.Select[Any]) -> list[Item]:
-    result = db.session.connection().execute(query)
-    return list(starmap(_item_maker(tuple(result.keys())), result.all()))
+def read_items(query: sa.Select[Any], **parameters: Any) -> list[Item]:
+    result = db.session.connection().execute(query, parameters)
+    columns = zip(result.cursor.description, query.selected_columns, strict=True)
+    maker = _item_maker(
+        db.engine.dialect,
+        tuple(result.keys()),
+        tuple((column.type, described[1]) for described, column in columns),
+    )
+    # The driver's own tuples: making a `Row` of each first takes as long as making the items.
+    return maker(result.cursor_strategy.fetchall(result, result.cursor))
 
 
 @lru_cache(maxsize=256)
-def _item_maker(keys: tuple[str, ...]) -> Callable[..., Item]:
+def _item_maker(
+    dialect: sa.Dialect, keys: tuple[str, ...], types: tuple[tuple[sa.types.TypeEngine[Any], Any], ...]
+) -> Callable[[Any], list[Item]]:
     """Compiled as `namedtuple` is, from declared keys only: twice as quick as dict(zip())."""
-    values = [f"v{place}" for place in range(len(keys))]
-    pairs = ", ".join(f"{key!r}: {value}" for key, value in zip(keys, values, strict=True))
-    maker: Callable[..., Item] = eval(f"lambda {', '.join(values)}: {{{pairs}}}")
+    decoders, pairs = {}, []
+    for place, (key, (column_type, code)) in enumerate(zip(keys, types, strict=True)):
+        decode = column_type.dialect_impl(dialect).result_processor(dialect, code)
+        if decode and isinstance(column_type, sa.Date):
+            # Shared days are quicker to hash and compare, as well as to read.
+            decode = lru_cache(maxsize=4096)(decode)
+        decoders[f"decode{place}"] = decode
+        pairs.append(f"{key!r}: decode{place}(v{place})" if decode else f"{key!r}: v{place}")
+    values = "".join(f"v{place}, " for place in range(len(keys)))
+    maker: Callable[[Any], list[Item]] = eval(
+        f"lambda rows: [{{{', '.join(pairs)}}} for {values} in rows]", decoders
+    )
     return maker
 
 
@@ -50,18 +67,26 @@ def count_items(kind: Kind, where: Clause, most: int | None = None) -> int:
 
 
 def read_chunks(kind: Kind, query: sa.Select[Any], where: Clause, size: int) -> Iterator[list[Item]]:
-    """Goes by id, so editing a field that `where` tests skips nothing."""
-    last_id = 0
-    while chunk := read_items(query.where(where, kind.model.id > last_id).limit(size)):
-        is_last = len(chunk) < size
-        if not (is_last or last_id) and is_sqlite() and count_items(kind, where, FEW_ROWS) == FEW_ROWS:
-            # Hides the filter from the planner, which might sort every match again for each chunk.
-            where = sa.Grouping(where).is_(sa.true())
-        last_id = chunk[-1]["id"]
+    """Goes by id, so editing a field that `where` tests skips nothing.
+
+    After the first chunk it asks for a window of ids. Given no upper end, either database may choose
+    to sort, scan or join all the rest again for every chunk.
+    """
+    after, up_to = sa.bindparam("after", type_=Id), sa.bindparam("up_to", type_=Id)
+    query = query.where(where).limit(sa.bindparam("most"))
+    in_window = query.where(kind.model.id > after, kind.model.id <= up_to)
+    chunk, highest_id = read_items(query, most=size), 0
+    if len(chunk) == size:
+        highest_id = db.session.scalar(sa.select(sa.func.max(kind.model.id))) or 0
+    while chunk:
+        last_id = chunk[-1]["id"] if len(chunk) == size else highest_id
+        window = 2 * (chunk[-1]["id"] - chunk[0]["id"] + 1)
         end_read()
         yield chunk
-        if is_last:
-            break
+        chunk = []
+        while len(chunk) < size and last_id < highest_id:
+            chunk += read_items(in_window, after=last_id, up_to=last_id + window, most=size - len(chunk))
+            last_id, window = last_id + window, 4 * window
     end_read()
 
 

@@ -52,7 +52,15 @@ def member_of(column: Column, members: sa.Select[Any], ends: sa.Select[Any, Any]
         ends = sa.select(*(members.with_only_columns(end(member)).scalar_subquery() for end in ENDS))
     # Members are often neighbours, such as one import's Findings, so most rows need no probe.
     # The offset keeps PostgreSQL from turning the probe back into a join.
-    return column.between(*db.session.execute(ends).one()) & probe.offset(0).exists()
+    return _loosely_between(column, *db.session.execute(ends).one()) & probe.offset(0).exists()
+
+
+def _loosely_between(column: Column, lowest: int, highest: int) -> Clause:
+    """Of two bounds SQLite seeks to one and walks to the other, so these yield to a page's or a chunk's."""
+    if not is_sqlite():
+        return column.between(lowest, highest)
+    bounds = (column >= lowest, column <= highest)
+    return sa.and_(*(sa.func.likelihood(bound, sa.literal_column("0.9")) for bound in bounds))
 
 
 def lowered(column: Column, like: Iterable[str]) -> sa.ColumnElement[str]:

@@ -23,8 +23,7 @@ from tests.graphs import manual, run_graph, tag, when
 
 @pytest.fixture(params=[sql.FEW_ROWS, 1], ids=["few", "many"])
 def either_plan(request, monkeypatch):
-    for module in (sql, items):
-        monkeypatch.setattr(module, "FEW_ROWS", request.param)
+    monkeypatch.setattr(sql, "FEW_ROWS", request.param)
 
 
 def test_each_finding_filter_picks_what_it_names(app, either_plan):
