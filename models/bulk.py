@@ -1,8 +1,7 @@
 """Many rows in one call to the driver, with no object per row."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
@@ -14,6 +13,8 @@ if TYPE_CHECKING:
     import psycopg
 
 Row = tuple[Any, ...]
+# The values of each column, by its name. All are of one length.
+Columns = Mapping[str, Sequence[Any]]
 # A few fixed sizes, so that the statements are prepared once.
 _ROWS_PER_STATEMENT = (200, 20, 1)
 
@@ -35,8 +36,7 @@ def _encoder(column: sa.Column[Any], dialect: sa.Dialect) -> Callable[[Any], Any
     return encode if isinstance(column.type, Text) else lru_cache(maxsize=1024)(encode)
 
 
-@cache
-def _listed(names: tuple[str, ...]) -> str:
+def _listed(names: Iterable[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
@@ -53,55 +53,82 @@ def reserve_ids(table: sa.Table, count: int) -> list[int]:
 
 
 def insert_rows(table: sa.Table, names: Sequence[str], rows: Iterable[Row]) -> None:
-    connection = db.session.connection()
-    into = f"{table.name} ({_listed(tuple(names))})"
+    """On PostgreSQL the rows stream, as one statement."""
     if is_sqlite():
-        _execute_over_values(f"INSERT OR FAIL INTO {into} ", "", len(names), rows)
+        if by_column := list(zip(*rows, strict=True)):
+            insert_columns(table, dict(zip(names, by_column, strict=True)))
         return
-    driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
-    with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+    driver = cast("psycopg.Connection[Any]", db.session.connection().connection.driver_connection)
+    with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} ({_listed(names)}) FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
 
 
-def update_rows(table: sa.Table, names: Sequence[str], rows: list[Row], *, bump_version: bool) -> None:
-    """Each row is the values for `names`, then the id."""
-    connection = db.session.connection()
-    bump = ["version = version + 1"] if bump_version else []
-    if is_sqlite():
-        taken = [f'"{name}" = column{place}' for place, name in enumerate(names, 1)]
-        update, width = f"UPDATE OR FAIL {table.name} SET {', '.join(taken + bump)}", len(names) + 1
-        _execute_over_values(f"{update} FROM (", f") WHERE id = column{width}", width, rows)
+def insert_columns(table: sa.Table, columns: Columns) -> None:
+    if not is_sqlite():
+        insert_rows(table, list(columns), zip(*columns.values(), strict=True))
         return
-    assignments = ", ".join([f'"{name}" = given."{name}"' for name in names] + bump)
-    given, arrays = _as_table(table, (*names, "id"), rows)
-    connection.exec_driver_sql(
-        f"UPDATE {table.name} SET {assignments} FROM {given} WHERE {table.name}.id = given.id", arrays
+    terms, shared, varying = _as_terms(columns)
+    insert = f"INSERT OR FAIL INTO {table.name} ({_listed(columns)}) SELECT {', '.join(terms)}"
+    _over_values(insert, "", shared, varying)
+
+
+def update_columns(table: sa.Table, ids: Sequence[int], columns: Columns, *, bump_version: bool) -> None:
+    def assignments(terms: Iterable[str]) -> str:
+        assigned = [f'"{name}" = {term}' for name, term in zip(columns, terms, strict=True)]
+        return ", ".join(assigned + ["version = version + 1"] * bump_version)
+
+    if is_sqlite():
+        (*terms, id_term), shared, varying = _as_terms({**columns, "id": ids})
+        update = f"UPDATE OR FAIL {table.name} SET {assignments(terms)}"
+        _over_values(update, f"WHERE id = {id_term}", shared, varying)
+        return
+    given, arrays = _as_table(table, {**columns, "id": ids})
+    taken = assignments(f'given."{name}"' for name in columns)
+    db.session.connection().exec_driver_sql(
+        f"UPDATE {table.name} SET {taken} FROM {given} WHERE {table.name}.id = given.id", arrays
     )
 
 
-def delete_rows(table: sa.Table, names: Sequence[str], rows: list[Row]) -> None:
-    """Each row is the values of `names`, the key of a row to delete."""
-    connection = db.session.connection()
+def delete_columns(table: sa.Table, columns: Columns) -> None:
+    """The columns make up the keys of the rows to delete."""
+    connection, delete = db.session.connection(), f"DELETE FROM {table.name} WHERE ({_listed(columns)})"
     if is_sqlite():
-        connection.exec_driver_sql(
-            f"DELETE FROM {table.name} WHERE ({_listed(tuple(names))}) = ({_marks(len(names))})", rows
-        )
+        keys = list(zip(*columns.values(), strict=True))
+        connection.exec_driver_sql(f"{delete} = ({_marks(len(columns))})", keys)
         return
-    given, arrays = _as_table(table, tuple(names), rows)
-    connection.exec_driver_sql(
-        f"DELETE FROM {table.name} WHERE ({_listed(tuple(names))}) IN (SELECT * FROM {given})", arrays
-    )
+    given, arrays = _as_table(table, columns)
+    connection.exec_driver_sql(f"{delete} IN (SELECT * FROM {given})", arrays)
 
 
-def _execute_over_values(start: str, end: str, width: int, rows: Iterable[Row]) -> None:
+def _as_terms(columns: Columns) -> tuple[list[str], list[Any], list[Sequence[Any]]]:
+    """SQLite's term for each column, the values that all rows share, and the columns that vary.
+
+    A shared value is bound once a statement. The last column always counts as varying: it makes the rows.
+    """
+    terms, shared, varying = [], [], []
+    for place, values in enumerate(columns.values(), 1):
+        is_worth_it = place < len(columns) and len(values) >= _ROWS_PER_STATEMENT[0]
+        if is_worth_it and values[0] == values[-1] and values.count(values[0]) == len(values):
+            shared.append(values[0])
+            terms.append("?")
+        else:
+            varying.append(values)
+            terms.append(f"column{len(varying)}")
+    return terms, shared, varying
+
+
+def _over_values(start: str, end: str, shared: list[Any], varying: list[Sequence[Any]]) -> None:
     """On SQLite, many rows a statement are far quicker than one. OR FAIL spares each statement a journal."""
-    connection, values, done = db.session.connection(), tuple(chain.from_iterable(rows)), 0
+    connection, width, done = db.session.connection(), len(varying), 0
+    values: list[Any] = [None] * (width * len(varying[0]))
+    for place, column in enumerate(varying):
+        values[place::width] = column
     for size in _ROWS_PER_STATEMENT:
         step = size * width
-        if parts := [values[at : at + step] for at in range(done, len(values) - step + 1, step)]:
+        if parts := [(*shared, *values[at : at + step]) for at in range(done, len(values) - step + 1, step)]:
             listed = ", ".join([f"({_marks(width)})"] * size)
-            connection.exec_driver_sql(f"{start}VALUES {listed}{end}", parts)
+            connection.exec_driver_sql(f"{start} FROM (VALUES {listed}) {end}", parts)
             done += len(parts) * step
 
 
@@ -109,9 +136,9 @@ def _marks(count: int) -> str:
     return ", ".join("?" * count)
 
 
-def _as_table(table: sa.Table, names: tuple[str, ...], rows: list[Row]) -> tuple[str, tuple[str, ...]]:
-    """The rows as a PostgreSQL subquery. JSON arrays are far quicker than the driver's own."""
-    arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(names))
-    typed = ", ".join(f'"{name}"::{table.c[name].type.compile(db.engine.dialect)}' for name in names)
-    subquery = f"(SELECT {typed} FROM ROWS FROM ({arrays}) AS listed ({_listed(names)})) AS given"
-    return subquery, tuple(to_json(values) for values in zip(*rows, strict=True))
+def _as_table(table: sa.Table, columns: Columns) -> tuple[str, tuple[str, ...]]:
+    """The columns as a PostgreSQL subquery. JSON arrays are far quicker than the driver's own."""
+    arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(columns))
+    typed = ", ".join(f'"{name}"::{table.c[name].type.compile(db.engine.dialect)}' for name in columns)
+    subquery = f"(SELECT {typed} FROM ROWS FROM ({arrays}) AS listed ({_listed(columns)})) AS given"
+    return subquery, tuple(map(to_json, columns.values()))

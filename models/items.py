@@ -32,12 +32,9 @@ def select_items(kind: Kind, keys: Iterable[str]) -> sa.Select[Any]:
 
 def read_items(query: sa.Select[Any], **parameters: Any) -> list[Item]:
     result = db.session.connection().execute(query, parameters)
-    columns = zip(result.cursor.description, query.selected_columns, strict=True)
-    maker = _item_maker(
-        db.engine.dialect,
-        tuple(result.keys()),
-        tuple((column.type, described[1]) for described, column in columns),
-    )
+    codes: list[Any] = [described[1] for described in result.cursor.description]
+    types = zip((column.type for column in query.selected_columns), codes, strict=True)
+    maker = _item_maker(db.engine.dialect, tuple(result.keys()), tuple(types))
     # The driver's own tuples: making a `Row` of each first takes as long as making the items.
     return maker(result.cursor_strategy.fetchall(result, result.cursor))
 

@@ -10,6 +10,7 @@ from jobs.engine.spool import Spool
 from models.changes import Changes, NodeName
 from models.fields import FINDING, Item, Kind
 from models.filters import Scope
+from models.settings import current_settings
 
 
 def version_keys(kind: Kind) -> tuple[str, str, str]:
@@ -44,7 +45,7 @@ class Failure(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """One chunk's part of a plan."""
+    """The part of a plan that comes from one chunk, or from several in a row."""
 
     changes: list[Changes]
     # The items edited or sent about, and the sum of the versions that they were read at.
@@ -76,6 +77,7 @@ class Plan:
 
         self._changes: list[Changes] = []
         self._versions: dict[int, int] = {}
+        self._entered: list[int] = []
         version, asset_id, asset_version = version_keys(kind)
         self._version_of = itemgetter("id", version)
         self._asset_of = itemgetter(asset_id, asset_version)
@@ -96,16 +98,22 @@ class Plan:
             self._changes.append(changes)
             self.assets_edited.update(asset_id for asset_id, _ in self.rely_on(items))
 
-    def end_batch(self, entered: Iterable[int] = ()) -> None:
+    def end_chunk(self, entered: Iterable[int] = ()) -> None:
+        """Chunks that change little share a batch, since each batch costs several statements under lock."""
         entered = set(entered)
         self.items_entered += len(entered)
+        if self.swept is None:
+            self._entered += sorted(entered)
+        if max(len(self._versions), len(self._entered)) >= current_settings().chunk_size:
+            self.end_batch()
+
+    def end_batch(self) -> None:
         self.items_changed += len(set[int]().union(*(changes.ids for changes in self._changes)))
-        listed = sorted(entered) if self.swept is None else []
-        if self._versions or listed:
+        if self._versions or self._entered:
             self.batches.append(
-                Batch(self._changes, list(self._versions), sum(self._versions.values()), listed)
+                Batch(self._changes, list(self._versions), sum(self._versions.values()), self._entered)
             )
-        self._changes, self._versions = [], {}
+        self._changes, self._versions, self._entered = [], {}, []
 
     def close(self) -> None:
         self.batches.close()

@@ -127,7 +127,7 @@ class _Planner:
                 outputs[placed.id] = node.run(_merged(arrivals), step)
             for name, items in outputs[placed.id].items():
                 step.row.items_out[name] += len(items)
-        self.result.end_batch(
+        self.result.end_chunk(
             self.context.found if self.trigger.gives_entries else [item["id"] for item in chunk]
         )
 

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from models.assets import Asset, SlaConfiguration
-from models.bulk import Row, encoder, update_rows
+from models.bulk import Row, encoder, update_columns
 from models.changes.editor import Editor
 from models.changes.edits import Edit, follow_sla
 from models.changes.events import Announcer
@@ -70,15 +70,15 @@ class Door:
         """Stores changes, given in the order they happened, and returns how many items they touch."""
         deltas_by_id: dict[int, tuple[Delta, ...]] = defaultdict(tuple)
         batch = [changes for changes in batch if changes.ids]
+        self.history.changed(kind, batch)
         for changes in batch:
-            self.history.changed(kind, changes)
             for item_id, delta in zip(changes.ids, changes.deltas, strict=True):
                 deltas_by_id[item_id] += (delta,)
-        net_of = self._nets(kind).of
-        nets = [(item_id, net_of(deltas_by_id[item_id])) for item_id in sorted(deltas_by_id)]
-        update_items(kind, nets, self.actor, self.now)
+        ids = sorted(deltas_by_id)
+        nets = list(map(self._nets(kind).of, map(deltas_by_id.__getitem__, ids)))
+        update_items(kind, ids, nets, self.actor, self.now)
         if nets and self.events.listeners:
-            for item_id, net in nets:
+            for item_id, net in zip(ids, nets, strict=True):
                 if net.shape.changed_fields:
                     self.events.add(net.event, item_id, net.shape.changed_fields)
         if kind is ASSET:
@@ -96,14 +96,14 @@ class Door:
 
         Each row is the values, then the id. It bumps no version, and makes no entry or event.
         """
-        columns = [kind.fields[name].column for name in names]
         if by_column := list(zip(*rows, strict=True)):
-            encoded = (
-                map(encoder(column), values) for column, values in zip(columns, by_column, strict=False)
-            )
-            update_rows(
-                columns[0].table, names, list(zip(*encoded, by_column[-1], strict=True)), bump_version=False
-            )
+            *given, ids = by_column
+            columns = [kind.fields[name].column for name in names]
+            encoded = {
+                column.name: list(map(encoder(column), values))
+                for column, values in zip(columns, given, strict=True)
+            }
+            update_columns(columns[0].table, ids, encoded, bump_version=False)
 
     def _follow_sla_configurations(self, batch: list[Changes]) -> None:
         moved_by = {

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
-from models.bulk import insert_rows, table_of
+from models.bulk import insert_columns, insert_rows, table_of
 from models.changes.entries import entry_for
 from models.changes.records import Actor, Changes, NodeName
 from models.columns import to_json
@@ -26,13 +27,18 @@ class History:
         self._causes: dict[tuple[Kind, NodeName | None, bool], int] = {}
         self._entry = lru_cache(maxsize=4096)(partial(entry_for, undoable=actor.by == "rule"))
 
-    def changed(self, kind: Kind, changes: Changes) -> None:
-        entries = map(self._entry, repeat(kind), changes.deltas)
-        columns = zip(("action", "changes", "detail", "restore"), zip(*entries, strict=True), strict=True)
-        # The SQLite driver binds NULL several times slower than any value.
-        filled = {name: values for name, values in columns if any(values)}
-        rows = zip(repeat(self._cause_id(kind, changes.node)), changes.ids, *filled.values())
-        insert_rows(_ENTRIES, ("cause_id", "item_id", *filled), rows)
+    def changed(self, kind: Kind, batch: Iterable[Changes]) -> None:
+        cause_ids: list[int] = []
+        item_ids: list[int] = []
+        entries: list[tuple[str | None, ...]] = []
+        for changes in batch:
+            cause_ids += [self._cause_id(kind, changes.node)] * len(changes.ids)
+            item_ids += changes.ids
+            entries += map(self._entry, repeat(kind), changes.deltas)
+        names = ("action", "changes", "detail", "restore")
+        of_entries = {name: list(map(itemgetter(place), entries)) for place, name in enumerate(names)}
+        if entries:
+            insert_columns(_ENTRIES, {"cause_id": cause_ids, **of_entries, "item_id": item_ids})
 
     def began(self, kind: Kind, action: Action, values_by_id: Iterable[tuple[int, dict[str, Any]]]) -> None:
         """Entries for values that new items start with."""

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from models.bulk import Row, encoder, table_of
@@ -39,7 +40,7 @@ class Shape:
         )
 
 
-class Net(NamedTuple):
+class Net(msgspec.Struct, gc=False):
     shape: Shape
     # The values for the columns of `shape.tables`, in their order.
     row: Row

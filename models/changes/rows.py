@@ -3,12 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import repeat
 from typing import Any
 
 import sqlalchemy as sa
 
-from models.bulk import Row, delete_rows, encoder, insert_rows, reserve_ids, table_of, update_rows
+from models.bulk import (
+    Row,
+    delete_columns,
+    encoder,
+    insert_columns,
+    insert_rows,
+    reserve_ids,
+    table_of,
+    update_columns,
+)
 from models.changes.net import Net, Shape
 from models.changes.records import Actor
 from models.database import db
@@ -37,11 +45,11 @@ def insert_items(kind: Kind, items: Sequence[Mapping[str, Any]]) -> list[int]:
                 }
                 insert_rows(field.lookup, ("value", "item_id"), sorted(found))
             if any(value is not None for value in values):
-                columns[field.column.table][name] = map(encode, values)
+                columns[field.column.table][name] = list(map(encode, values))
         elif default is not None:
-            columns[field.column.table][name] = repeat(encode(default))
+            columns[field.column.table][name] = [encode(default)] * len(ids)
     for table, by_name in columns.items():
-        insert_rows(table, list(by_name), zip(*by_name.values(), strict=False))
+        insert_columns(table, by_name)
     return ids
 
 
@@ -50,32 +58,38 @@ def _default(column: sa.Column[Any]) -> Any:
     return default(None) if callable(default) else default
 
 
-def update_items(kind: Kind, nets: list[tuple[int, Net]], actor: Actor, now: datetime) -> None:
-    by_shape: dict[Shape, list[Row]] = defaultdict(list)
+def update_items(kind: Kind, ids: list[int], nets: list[Net], actor: Actor, now: datetime) -> None:
+    """`nets[n]` happens to the item `ids[n]`."""
+    by_shape: dict[Shape, tuple[list[int], list[Row]]] = defaultdict(lambda: ([], []))
     by_lookup: dict[tuple[sa.Table, str, bool], list[int]] = defaultdict(list)
-    for item_id, net in nets:
-        by_shape[net.shape].append((*net.row, item_id))
+    notes: list[tuple[int, str | None, str | None]] = []
+    for item_id, net in zip(ids, nets, strict=True):
+        ids_of_shape, rows = by_shape[net.shape]
+        ids_of_shape.append(item_id)
+        rows.append(net.row)
         for change in net.lookups:
             by_lookup[change].append(item_id)
+        for note in net.notes:
+            notes.append((item_id, *note))
 
-    for shape, rows in by_shape.items():
-        start = 0
+    for shape, (ids_of_shape, rows) in by_shape.items():
+        by_column = zip(*rows, strict=True)
         for table, names in shape.tables.items():
-            end = start + len(names)
-            part = rows if len(shape.tables) == 1 else [(*row[start:end], row[-1]) for row in rows]
-            update_rows(table, names, part, bump_version=table is table_of(kind.model))
-            start = end
+            columns = {name: next(by_column) for name in names}
+            update_columns(table, ids_of_shape, columns, bump_version=table is table_of(kind.model))
     _write_lookups(by_lookup)
-    if notes := [(item_id, *note) for item_id, net in nets if net.notes for note in net.notes]:
+    if notes:
         _write_notes(notes, actor, now)
 
 
 def _write_lookups(changes: Mapping[tuple[sa.Table, str, bool], list[int]]) -> None:
-    rows: dict[tuple[sa.Table, bool], list[Row]] = defaultdict(list)
+    pairs: dict[tuple[sa.Table, bool], tuple[list[str], list[int]]] = defaultdict(lambda: ([], []))
     for (lookup, value, is_added), ids in changes.items():
-        rows[lookup, is_added] += zip(repeat(value), ids)
-    for (lookup, is_added), listed in rows.items():
-        (insert_rows if is_added else delete_rows)(lookup, ("value", "item_id"), listed)
+        values, item_ids = pairs[lookup, is_added]
+        values += [value] * len(ids)
+        item_ids += ids
+    for (lookup, is_added), (values, item_ids) in pairs.items():
+        (insert_columns if is_added else delete_columns)(lookup, {"value": values, "item_id": item_ids})
 
 
 def _write_notes(notes: list[tuple[int, str | None, str | None]], actor: Actor, now: datetime) -> None:

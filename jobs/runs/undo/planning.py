@@ -38,6 +38,7 @@ def plan_undo(run: Run, user: User, progress: Progress) -> Plan:
             done += len(chunk.ids)
             changed_since += len({stay.item["id"] for stay in chunk.stays})
             progress(done, undone.items_changed)
+        plan.end_batch()
         on_error.pop_all()
     worked = [row for row in plan.trace if row.items_in]
     for row in worked:
@@ -66,7 +67,7 @@ def _add(plan: Plan, rows: dict[str, Row], chunk: Chunk) -> None:
         rows[node_id].summary[counter] += number
         rows[node_id].items_in += number
     # Only those left alone need listing: provenance lists the others.
-    plan.end_batch(set(chunk.ids) - changed)
+    plan.end_chunk(set(chunk.ids) - changed)
 
 
 def _skip_deliveries(run_id: int, user: User) -> None:
