@@ -37,6 +37,10 @@ class Base(DeclarativeBase):
 # Without this SQLite hands a deleted row's id to the next row, and old links point at a stranger.
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
+# SQLite's cache. A writer keeps index pages there; readers, of which there are dozens, do as well without.
+_WRITER_CACHE_KB = 16_000
+_READER_CACHE_KB = 1000
+
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
 
 # Sent after each writing transaction, with the `wakeups` that it asked for.
@@ -69,13 +73,16 @@ def init_database(app: Flask, settings: Settings) -> None:
         with app.app_context():
             sa.event.listen(db.engine, "connect", _configure_sqlite)
             sa.event.listen(db.engine, "begin", _begin_sqlite)
+            sa.event.listen(
+                db.engine, "checkout", lambda connection, *_: _set_cache(connection, _READER_CACHE_KB)
+            )
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
     connection.executescript(
         "PRAGMA busy_timeout=60000; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON;"
-        "PRAGMA cache_size=-16000; PRAGMA journal_size_limit=67108864;"
+        "PRAGMA journal_size_limit=67108864;"
     )
     connection.create_function("unicode_lower", 1, lambda text: text and text.lower(), deterministic=True)
 
@@ -84,6 +91,12 @@ def _begin_sqlite(connection: sa.Connection) -> None:
     # A reader that starts to write fails at once if another has written, so writers say so up front.
     writer = connection.get_execution_options().get("writer")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writer else "BEGIN")
+    if writer:
+        _set_cache(connection.connection.driver_connection, _WRITER_CACHE_KB)
+
+
+def _set_cache(connection: Any, kilobytes: int) -> None:
+    connection.execute(f"PRAGMA cache_size=-{kilobytes}")
 
 
 def is_sqlite() -> bool:

@@ -40,20 +40,23 @@ class Child:
     silence: c_double
 
 
+def fork(target: Callable[..., object], *arguments: object) -> BaseProcess:
+    db.session.remove()
+    db.engine.dispose()  # no database connection may cross a fork
+    gc.freeze()  # or the first collection in each child copies every shared page
+    process = multiprocessing.get_context("fork").Process(target=target, args=arguments)
+    process.start()
+    return process
+
+
 class Supervisor:
     def __init__(self) -> None:
         self.children: list[Child] = []
         self.stopping = False
 
     def start(self, role: str, target: Callable[[], object]) -> None:
-        db.session.remove()
-        db.engine.dispose()  # no database connection may cross a fork
-        gc.freeze()  # or the first collection in each child copies every shared page
         silence = multiprocessing.RawValue(c_double)
-        process = multiprocessing.get_context("fork").Process(
-            target=_live, args=(role, target, os.getpid(), silence)
-        )
-        process.start()
+        process = fork(_live, role, target, os.getpid(), silence)
         self.children.append(
             Child(role, target, process, presence.worker_name(process.pid), time.monotonic(), silence)
         )
@@ -98,7 +101,8 @@ class Supervisor:
                 child.process.kill()
 
     def _restart(self, child: Child) -> None:
-        log.warning("restarting a process that ended", role=child.role, exit_code=child.process.exitcode)
+        if child.process.exitcode:
+            log.warning("restarting a process that ended", role=child.role, exit_code=child.process.exitcode)
         self._bury(child)
         self.start(child.role, child.target)
 

@@ -8,19 +8,20 @@ from functools import partial
 from importlib import import_module
 
 import click
+from flask.globals import app_ctx
 from sqlalchemy.orm import configure_mappers
 
 import webapp.app
-from jobs.app import create_app
 from jobs.demo import create_sample_data
 from jobs.logs import configure_logs
 from jobs.processes import redis_server
-from jobs.processes.supervisor import Supervisor
+from jobs.processes.supervisor import Supervisor, fork
 from jobs.processes.worker import work
 from jobs.queues import WAKE_UP_JOBS, redis
 from jobs.runs.recover import put_back_runs_of
 from jobs.upkeep.clock import Clock, tasks
 from models.database import end_read
+from models.errors import Refused
 from models.settings import DEFAULT_PORT, current_settings
 from webapp import first_use
 from webapp.server import WebServer, address_of, listen
@@ -56,10 +57,7 @@ def serve(host: str, port: int, workers: int, demo: bool) -> None:
     _import_jobs()
     with _supervised() as supervisor:
         if demo and first_use.is_unused():
-            click.echo("Adding sample data")
-            configure_logs(current_settings(), quiet=True)
-            create_sample_data()
-            configure_logs(current_settings())
+            _add_sample_data()
         supervisor.start("web", web_server.run)
         _start_workers(supervisor, workers)
         _welcome(demo=demo)
@@ -114,6 +112,25 @@ def _prepare_web(host: str, port: int) -> WebServer:
     return WebServer(webapp.app.create_app(current_settings()), listener)
 
 
+def _add_sample_data() -> None:
+    """In a process of its own, or every part forked later would carry the memory that it took."""
+
+    def add_quietly() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this
+        configure_logs(current_settings(), quiet=True)
+        create_sample_data()
+
+    click.echo("Adding sample data")
+    process = fork(add_quietly)
+    try:
+        process.join()
+    finally:
+        process.terminate()
+        process.join()
+    if process.exitcode:
+        raise Refused("The sample data could not be added.")
+
+
 def _welcome(*, demo: bool) -> None:
     if user := first_use.user_to_welcome(demo=demo):
         click.echo(f"Sign in as {user.username} (works once, within an hour): {one_time_link(user)}")
@@ -130,10 +147,12 @@ def _import_jobs() -> None:
 
 
 def _start_workers(supervisor: Supervisor, run_workers: int) -> None:
-    app = create_app(current_settings())
+    # The command's own, whose engine has already learnt about the database.
+    app = app_ctx.app
     for queue, count in {"runs": run_workers, **OTHER_WORKERS}.items():
-        for _ in range(count):
-            supervisor.start(queue, partial(work, app, queue))
+        for number in range(count):
+            is_spare = number > 0 or queue == "upkeep"  # for which nobody waits
+            supervisor.start(queue, partial(work, app, queue, is_spare=is_spare))
     supervisor.start("clock", Clock(app).run_forever)
 
 
