@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -11,8 +11,10 @@ import sqlalchemy as sa
 from models.columns import LARGEST_ID, Moment, SeverityRank, Text, to_json
 from models.database import db
 from models.errors import Refused
-from models.sql import Column
+from models.sql import Column, among
 from models.times import as_utc
+
+STRETCHES = (300, 5000)
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,16 @@ def page_of(
 
     # Empty values get a query of their own, because the two databases index them at opposite ends.
     parts = [(query, keys)]
-    if sort is not None and getattr(getattr(sort, "expression", sort), "nullable", True):
-        parts = [(query.where(sort.is_not(None)), keys), (query.where(sort.is_(None)), [id_column])]
+    if sort is not None and _may_be_empty(sort):
+        parts.append((query.where(sort.is_(None)), [id_column]))
     start = 1 if position and position[0] is None else 0
     parts = parts[start::-1] if backwards else parts[start:]
 
-    falling = descending != backwards
     found: list[Any] = []
     for part, ordered_by in parts:
-        order = [key.desc() if falling else key.asc() for key in ordered_by]
-        if position:
-            here = tuple(position[-len(ordered_by) :])
-            part = part.where(sa.tuple_(*ordered_by) < here if falling else sa.tuple_(*ordered_by) > here)
-            position = None
-        found += db.session.execute(part.order_by(*order).limit(size + 1 - len(found))).all()
+        order = _Order(ordered_by, descending != backwards, position and position[-len(ordered_by) :])
+        found += _first_rows(part, order, size + 1 - len(found))
+        position = None
         if len(found) > size:
             break
 
@@ -69,6 +67,46 @@ def page_of(
         next=to_json(tuple(found[-1][-len(keys) :])) if found and has_next else None,
         previous=to_json(tuple(found[0][-len(keys) :])) if found and has_previous else None,
     )
+
+
+def _may_be_empty(sort: Column) -> bool:
+    return getattr(getattr(sort, "expression", sort), "nullable", True)
+
+
+class _Order(NamedTuple):
+    keys: list[Column]
+    falling: bool
+    # The keys' values in the last row that is not wanted.
+    position: Sequence[Any] | None
+
+    def applied_to(self, query: sa.Select[Any]) -> sa.Select[Any]:
+        first, whole = self.keys[0], sa.tuple_(*self.keys)
+        if here := tuple(self.position or ()):
+            # The first key alone too, since SQLite cannot seek to a pair in the index of an expression.
+            query = query.where(
+                (whole < here) & (first <= here[0]) if self.falling else (whole > here) & (first >= here[0])
+            )
+        elif len(self.keys) > 1:
+            query = query.where(first.is_not(None))
+        return query.order_by(*(key.desc() if self.falling else key.asc() for key in self.keys))
+
+
+def _first_rows(query: sa.Select[Any], order: _Order, most: int) -> Sequence[Any]:
+    """Looks along the order's index, but only so far: each step fetches a row from anywhere in the table.
+
+    Where the filters match too little of that stretch, it is quicker to find all their rows and sort them.
+    """
+    if len(order.keys) == 1 or query.whereclause is None:
+        return db.session.execute(order.applied_to(query).limit(most)).all()
+    sort, id_column = order.keys
+    # An expression that no index holds, so that the filters decide the plan.
+    query = order._replace(keys=[sa.func.coalesce(sort, sort), id_column]).applied_to(query).limit(most)
+    for length in STRETCHES:
+        ids = db.session.scalars(order.applied_to(sa.select(id_column)).limit(length)).all()
+        found = db.session.execute(query.where(among(id_column, ids))).all()
+        if len(found) == most or len(ids) < length:
+            return found
+    return db.session.execute(query).all()
 
 
 def _read_cursor(cursor: str, keys: Sequence[Any]) -> list[Any]:

@@ -7,8 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, joinedload, mapped_column, relationship
 
-from models.database import NEVER_REUSE_IDS, Base
+from models.database import NEVER_REUSE_IDS, Base, db
 from models.sql import ENDS, Clause, Column, member_of
+
+_FEW_CAUSES = 8
 
 
 class Action(StrEnum):
@@ -88,7 +90,12 @@ def timeline(kind_name: str, item_id: int) -> sa.Select[Provenance]:
 def was_changed(item_id: Column, kind_name: str, *of_cause: Clause) -> Clause:
     """Whether one of the matching causes changed the item."""
     causes = (Cause.kind == kind_name, ~Cause.is_send, *of_cause)
-    changed = sa.select(Provenance.item_id).join(Provenance.cause).where(*causes)
+    matching = sa.select(Cause.id).where(*causes)
+    # One run has few causes, and named outright they make each probe a single look in an index.
+    if len(named := db.session.scalars(matching.limit(_FEW_CAUSES + 1)).all()) <= _FEW_CAUSES:
+        changed = sa.select(Provenance.item_id).where(Provenance.cause_id.in_(named))
+    else:
+        changed = sa.select(Provenance.item_id).join(Provenance.cause).where(*causes)
     # Cause by cause, because the index then has each end at hand.
     of_one = (sa.select(end(Provenance.item_id)).where(Provenance.cause_id == Cause.id) for end in ENDS)
     ends = (end(query.scalar_subquery()) for end, query in zip(ENDS, of_one, strict=True))

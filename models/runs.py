@@ -51,9 +51,11 @@ class Run(Base):
         sa.Index("held_runs", "id", sqlite_where=_IS_HELD, postgresql_where=_IS_HELD),
         # Covers the charts and metrics over time.
         sa.Index(None, "finished", "status", "items_changed"),
-        sa.Index(None, "rule_id", "id"),
-        sa.Index(None, "items_changed", "id"),
-        sa.Index(None, "items_left_alone", "id"),
+        # What the list filters and sorts by.
+        *(
+            sa.Index(None, name, "id")
+            for name in ("rule_id", "rule_name", "status", "trigger", "items_changed", "items_left_alone")
+        ),
         sa.Index(None, "status", "rule_id", "id"),
         NEVER_REUSE_IDS,
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.sql.visitors import replacement_traverse
 
 from models.columns import Id, Text, to_json
 from models.database import db, is_sqlite
@@ -31,9 +32,32 @@ def among(column: Column, ids: Iterable[int]) -> Clause:
 
 
 def count_up_to(query: sa.Select[Any], most: int | None) -> int:
-    return db.session.execute(
-        sa.select(sa.func.count()).select_from(query.limit(most).subquery())
-    ).scalar_one()
+    counted = sa.select(sa.func.count()).select_from(query.limit(most).subquery())
+    return db.session.execute(counted).scalar_one()
+
+
+def distinct_values(column: Column) -> sa.Select[Any]:
+    """Hops along the column's index from each value to the next, where DISTINCT would read all of it."""
+    found = sa.select(sa.func.min(column).label("value")).cte(recursive=True)
+    following = sa.select(sa.func.min(column)).where(column > found.c.value).scalar_subquery()
+    found = found.union_all(sa.select(following).where(found.c.value.is_not(None)))
+    return sa.select(found.c.value).where(found.c.value.is_not(None))
+
+
+class _Probe(sa.Grouping[bool]):
+    """A test made row by row, which knows the same test as one operation on sets."""
+
+    inherit_cache = True
+    at_once: Clause
+
+
+def for_all_rows(where: Clause) -> Clause:
+    """The same condition, in the form that is quicker where every row will be tested."""
+
+    def replace(element: Any, **kw: Any) -> Any:
+        return element.at_once if isinstance(element, _Probe) else None
+
+    return replacement_traverse(where, {}, replace)
 
 
 def member_of(column: Column, members: sa.Select[Any], ends: sa.Select[Any, Any] | None = None) -> Clause:
@@ -43,16 +67,18 @@ def member_of(column: Column, members: sa.Select[Any], ends: sa.Select[Any, Any]
     estimate; otherwise PostgreSQL is left to choose for itself.
     """
     member = members.selected_columns[0]
-    probe = members.where(member == column)
+    probe, listed = members.where(member == column), column.in_(members.correlate(None))
     if ends is None and not is_sqlite():
         return probe.exists()
     if count_up_to(members, FEW_ROWS) < FEW_ROWS:
-        return column.in_(members.correlate(None))
+        return listed
     if ends is None:
         ends = sa.select(*(members.with_only_columns(end(member)).scalar_subquery() for end in ENDS))
     # Members are often neighbours, such as one import's Findings, so most rows need no probe.
     # The offset keeps PostgreSQL from turning the probe back into a join.
-    return _loosely_between(column, *db.session.execute(ends).one()) & probe.offset(0).exists()
+    by_row = _Probe(_loosely_between(column, *db.session.execute(ends).one()) & probe.offset(0).exists())
+    by_row.at_once = listed if is_sqlite() else probe.exists()
+    return by_row
 
 
 def _loosely_between(column: Column, lowest: int, highest: int) -> Clause:

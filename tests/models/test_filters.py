@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from werkzeug.datastructures import MultiDict
 
-from models import items, sql
+from models import items, provenance, sql
 from models.assets import Asset
 from models.errors import Refused
 from models.fields import ASSET, FINDING, STATUS_FLAGS
@@ -24,6 +24,7 @@ from tests.graphs import manual, run_graph, tag, when
 @pytest.fixture(params=[sql.FEW_ROWS, 1], ids=["few", "many"])
 def either_plan(request, monkeypatch):
     monkeypatch.setattr(sql, "FEW_ROWS", request.param)
+    monkeypatch.setattr(provenance, "_FEW_CAUSES", min(request.param, 2))
 
 
 def test_each_finding_filter_picks_what_it_names(app, either_plan):
@@ -95,8 +96,11 @@ def test_what_a_run_changed_and_left_alone_is_the_same_by_either_plan(app, eithe
     run_graph(user, manual(), tag("other"))
 
     def found(**scope):
-        return [finding.id for finding in all_of(Finding, in_scope(FINDING, scope, user))]
+        listed = [finding.id for finding in all_of(Finding, in_scope(FINDING, scope, user))]
+        assert items.count_items(FINDING, in_scope(FINDING, scope, user)) == len(listed)
+        return listed
 
+    assert found(tag="a") == found(tag="other", changed_by_run=run.id) == ids[1::2]
     assert found(changed_by_run=run.id) == found(changed_by_rule=run.rule_id) == ids[1::2]
     assert found(left_alone_by_run=run.id) == ids[::2]
 

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 import sqlalchemy as sa
 
+from models import paging
 from models.errors import Refused
 from models.findings import Finding
 from models.paging import page_of
@@ -13,7 +14,11 @@ pytestmark = pytest.mark.usefixtures("app")
 
 
 @pytest.mark.parametrize("descending", [True, False])
-def test_pages_cover_every_row_once_in_order_both_ways(descending):
+@pytest.mark.parametrize("left_out", [(), (1, 2, 6, 7, 8, 11)], ids=["all", "filtered"])
+@pytest.mark.parametrize("stretches", [paging.STRETCHES, (2, 5)], ids=["short", "long"])
+def test_pages_cover_every_row_once_in_order_both_ways(monkeypatch, descending, left_out, stretches):
+    monkeypatch.setattr(paging, "STRETCHES", stretches)
+    wanted = Finding.id.not_in(left_out)
     make_findings(
         [
             {"severity": SEVERITIES[n % 5], "date": date(2026, 1, 1 + n % 3), "epss_score": n % 4 / 4 or None}
@@ -21,7 +26,7 @@ def test_pages_cover_every_row_once_in_order_both_ways(descending):
         ]
     )
     for name in (None, "severity", "sla_expiration_date", "epss_score", "title"):
-        values = {f.id: getattr(f, name or "id") for f in all_of(Finding)}
+        values = {f.id: getattr(f, name or "id") for f in all_of(Finding, wanted)}
         filled = sorted(((RANK.get(v, v), i) for i, v in values.items() if v is not None), reverse=descending)
         expected = [i for _, i in filled] + sorted(
             (i for i in values if values[i] is None), reverse=descending
@@ -29,9 +34,8 @@ def test_pages_cover_every_row_once_in_order_both_ways(descending):
 
         def page(name=name, **cursor):
             sort = name and getattr(Finding, name)
-            return page_of(
-                sa.select(Finding.id), Finding.id, sort=sort, descending=descending, size=3, **cursor
-            )
+            query = sa.select(Finding.id).where(wanted)
+            return page_of(query, Finding.id, sort=sort, descending=descending, size=3, **cursor)
 
         pages = [page()]
         while pages[-1].next:

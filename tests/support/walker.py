@@ -39,7 +39,9 @@ class Walker:
         sa.event.listen(db.engine, "begin", lambda _: self.pending.clear())
 
     def _note_statement(self, _connection, _cursor, statement, *_):
-        self.pending += re.findall(r"^\s*(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)", statement)
+        self.pending += re.findall(
+            r"^\s*(?:INSERT|UPDATE|DELETE)(?: OR FAIL)?(?: INTO| FROM)? (\w+)", statement
+        )
 
     def call(self, caller, route, hidden=(), *, swap_credentials=False, csrf=True, **headers):
         """With the hidden side's ids for the names in `hidden`. What it changes is then put back."""

@@ -13,7 +13,7 @@ from models.errors import Refused
 from models.fields import FINDING
 from models.filters import FILTERS, in_scope, matching
 from models.items import count_items, read_items, select_items, visible_item
-from models.sql import Clause, among
+from models.sql import Clause, among, indexed_start
 from webapp.access import viewer
 from webapp.api.base import endpoint
 from webapp.api.finding_shapes import READS, Finding, FindingChange, edit_from, present
@@ -123,5 +123,6 @@ def _order(given: str) -> list[Any]:
     if name not in SORTS:
         raise Refused(f"o must be one of {', '.join(SORTS)}.", "o")
     columns = [FINDING.fields[each].column for each in dict.fromkeys((name, "id"))]
-    order = [column.desc() if given.startswith("-") else column.asc() for column in columns]
+    keys = [indexed_start(column) if column.name == "title" else column for column in columns]
+    order = [key.desc() if given.startswith("-") else key.asc() for key in keys]
     return [order[0].nulls_last() if columns[0].nullable else order[0], *order[1:]]

@@ -1,6 +1,7 @@
 """The filters of the Runs list. Days are UTC days."""
 
 from collections.abc import Callable
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +10,7 @@ from models.fields import FieldType
 from models.filters import Filter, Scope
 from models.rules import Rule
 from models.runs import Run, RunStatus
-from models.sql import Clause
+from models.sql import Clause, distinct_values
 from models.users import User
 from webapp.lists import day_filters, matching_filters
 
@@ -23,6 +24,11 @@ def _flag(name: str, label: str, holds: Callable[[], Clause]) -> Filter:
     )
 
 
+def _triggers() -> sa.Select[Any, Any]:
+    names = distinct_values(Run.trigger)
+    return names.add_columns(names.selected_columns[0].label("label"))
+
+
 _FILTERS = [
     Filter(
         "rule", "Rule", FieldType.INTEGER, Run.rule_id.in_, options=lambda _: sa.select(Rule.id, Rule.name)
@@ -33,7 +39,7 @@ _FILTERS = [
         "Trigger",
         FieldType.TEXT,
         Run.trigger.in_,
-        options=lambda _: sa.select(Run.trigger, Run.trigger.label("label")).distinct(),
+        options=lambda _: _triggers(),
     ),
     Filter(
         "triggered_by",

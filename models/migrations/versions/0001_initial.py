@@ -448,8 +448,11 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_items_left_alone_id"), "runs", ["items_left_alone", "id"])
     op.create_index(op.f("ix_runs_retry_of_id"), "runs", ["retry_of_id"])
     op.create_index(op.f("ix_runs_rule_id_id"), "runs", ["rule_id", "id"])
+    op.create_index(op.f("ix_runs_rule_name_id"), "runs", ["rule_name", "id"])
     op.create_index(op.f("ix_runs_source_run_id"), "runs", ["source_run_id"])
+    op.create_index(op.f("ix_runs_status_id"), "runs", ["status", "id"])
     op.create_index(op.f("ix_runs_status_rule_id_id"), "runs", ["status", "rule_id", "id"])
+    op.create_index(op.f("ix_runs_trigger_id"), "runs", ["trigger", "id"])
     op.create_index(op.f("ix_runs_undoes_run_id"), "runs", ["undoes_run_id"])
     op.create_index(op.f("ix_runs_version_id"), "runs", ["version_id"])
     op.create_index(

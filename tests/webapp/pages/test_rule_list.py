@@ -105,7 +105,7 @@ def test_each_rule_shows_its_latest_twelve_runs_with_the_same_queries(client, ow
     assert {link for link in links_in(page) if link.startswith("/runs/")} == {
         f"/runs/{id}" for id in (quiet, *ids[2:])
     }
-    assert len(few) == len(many) == 6
+    assert len(few) == len(many) == 7
 
 
 @pytest.mark.parametrize(
