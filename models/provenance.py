@@ -71,10 +71,14 @@ class Provenance(Base):
 
     @property
     def changes(self) -> dict[str, dict[str, Any]]:
-        return {
-            name: {"before": before, "after": after, "truncated": bool(truncated)}
-            for name, (before, after, *truncated) in self.stored_changes.items()
-        }
+        return spelt_out(self.stored_changes)
+
+
+def spelt_out(stored_changes: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"before": before, "after": after, "truncated": bool(truncated)}
+        for name, (before, after, *truncated) in stored_changes.items()
+    }
 
 
 def timeline(kind_name: str, item_id: int) -> sa.Select[Provenance]:

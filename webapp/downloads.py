@@ -28,7 +28,7 @@ def _csv_blocks(rows: Iterable[Sequence[object]]) -> Iterator[str]:
     block.write("\ufeff")  # Without the mark, Excel reads UTF-8 as the local code page.
     writer = csv.writer(block, quoting=csv.QUOTE_ALL)
     for row in rows:
-        writer.writerow([_cell(value) for value in row])
+        writer.writerow(map(_cell, row))
         if block.tell() > BLOCK_SIZE:
             yield block.getvalue()
             block.seek(0)
@@ -37,6 +37,9 @@ def _csv_blocks(rows: Iterable[Sequence[object]]) -> Iterator[str]:
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, str):
+        is_formula = value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r"))
+        return f"'{value}" if is_formula else value  # which a spreadsheet would run
     match value:
         case bool():
             return "true" if value else "false"
@@ -46,6 +49,4 @@ def _cell(value: object) -> object:
             return _cell(", ".join(map(str, value)))
         case dict():
             return _cell([f"{name} = {each}" for name, each in value.items()])
-        case str() if value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r")):
-            return f"'{value}"  # A spreadsheet would run it as a formula.
     return value

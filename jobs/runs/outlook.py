@@ -13,8 +13,8 @@ from models.changes.records import NOTE
 from models.columns import Frozen
 from models.database import db
 from models.fields import FINDING, FieldType, Kind
-from models.provenance import Provenance
-from models.sql import among
+from models.provenance import spelt_out
+from models.sql import Clause, among
 
 GROUPS_PER_FIELD = 12
 # A template can give each item a value of its own; beyond this many they are only counted.
@@ -47,9 +47,10 @@ class Outlook(msgspec.Struct):
     sample: list[Sampled]
 
 
-def titles_of(kind: Kind, ids: Iterable[int]) -> dict[int, str]:
+def titles_of(kind: Kind, ids: Iterable[int], *where: Clause) -> dict[int, str]:
     title = kind.model.title if kind is FINDING else kind.model.name
-    return dict(db.session.execute(sa.select(kind.model.id, title).where(among(kind.model.id, ids))).all())
+    query = sa.select(kind.model.id, title).where(among(kind.model.id, ids), *where)
+    return dict(db.session.connection().execute(query).all())
 
 
 class Tally:
@@ -113,7 +114,7 @@ class Tally:
     def _shown(self, values: dict[str, tuple[Any, Any]]) -> Shown:
         named = {name: self._named(name, pair) for name, pair in values.items() if name != NOTE}
         _, stored, _, _ = entry_for(self._kind, Delta(named, Frozen()), undoable=False)
-        return Provenance(stored_changes=msgspec.json.decode(stored)).changes
+        return spelt_out(msgspec.json.decode(stored))
 
     def _named(self, name: str, pair: tuple[Any, Any]) -> tuple[Any, Any]:
         field = self._kind.fields[name]

@@ -1,15 +1,18 @@
 """A run as files: its record, trace and provenance, naming only the items that the user may see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
+from jobs.runs.outlook import titles_of
 from models.columns import to_json
 from models.database import db, end_read
-from models.fields import FINDING, KINDS
-from models.findings import Finding
-from models.provenance import Cause, Provenance
+from models.fields import KINDS
+from models.provenance import Cause, Provenance, spelt_out
 from models.runs import Run
 from models.settings import current_settings
 from models.users import User
@@ -40,7 +43,9 @@ TRACE = (
     "conditions",
     "seconds",
 )
-CHANGES = ("kind", "item_id", "item", "node_id", "action", "field", "before", "after", "truncated")
+_OF_ENTRY = ("kind", "item_id", "item", "node_id", "action")
+_OF_CHANGE = ("before", "after", "truncated")
+CHANGES = (*_OF_ENTRY, "field", *_OF_CHANGE)
 
 
 def record_of(run: Run, user: User) -> dict[str, Any]:
@@ -69,34 +74,42 @@ def run_as_json(run_id: int, user_id: int) -> Iterator[str]:
 
 
 def changes_as_rows(run_id: int, user_id: int) -> Iterator[list[Any]]:
+    of_entry, of_change = itemgetter(*_OF_ENTRY), itemgetter(*_OF_CHANGE)
     for entries in _provenance(run_id, db.session.get_one(User, user_id)):
         for entry in entries:
             for field, change in entry["changes"].items():
-                row = entry | change | {"field": field}
-                yield [row[name] for name in CHANGES]
+                yield [*of_entry(entry), field, *of_change(change)]
 
 
 def _provenance(run_id: int, user: User) -> Iterator[list[dict[str, Any]]]:
     causes = sa.select(Cause.id, Cause.kind, Cause.node_id, Cause.created).where(Cause.run_id == run_id)
-    for cause in db.session.execute(causes.order_by(Cause.id)).all():
-        kind = KINDS[cause.kind]
-        query = (
-            sa.select(Provenance, Finding.title if kind is FINDING else kind.model.name)
-            .join(kind.model, kind.model.id == Provenance.item_id)
-            .where(Provenance.cause_id == cause.id, may_see(user, kind.asset_id))
-            .order_by(Provenance.item_id, Provenance.id)
-            .limit(current_settings().chunk_size)
-        )
-        last = (0, 0)
-        while rows := db.session.execute(
-            query.where(sa.tuple_(Provenance.item_id, Provenance.id) > last)
-        ).all():
-            last = (rows[-1][0].item_id, rows[-1][0].id)
-            entries = [
-                {"kind": kind.name, "item_id": entry.item_id, "item": name, "node_id": cause.node_id}
-                | {"created": cause.created, "action": entry.action, "changes": entry.changes}
-                | {"detail": entry.detail, "delivery_id": entry.delivery_id}
-                for entry, name in rows
-            ]
+    # Most entries are alike.
+    changes_in = lru_cache(maxsize=4096)(lambda text: spelt_out(msgspec.json.decode(text)))
+    for cause_id, kind_name, node_id, created in db.session.execute(causes.order_by(Cause.id)).all():
+        kind = KINDS[kind_name]
+        for rows in _entries_of(cause_id):
+            # Not by a join, for which PostgreSQL would read the items from the first again for each chunk.
+            names = titles_of(kind, {row[0] for row in rows}, may_see(user, kind.asset_id))
             end_read()
-            yield entries
+            if names:
+                yield [
+                    {"kind": kind_name, "item_id": item_id, "item": names[item_id], "node_id": node_id}
+                    | {"created": created, "action": action, "changes": changes_in(changes)}
+                    | {"detail": detail, "delivery_id": delivery_id}
+                    for item_id, _, action, changes, detail, delivery_id in rows
+                    if item_id in names
+                ]
+
+
+def _entries_of(cause_id: int) -> Iterator[Sequence[Any]]:
+    key, changes = (Provenance.item_id, Provenance.id), sa.cast(Provenance.stored_changes, sa.Text)
+    query = (
+        sa.select(*key, Provenance.action, changes, Provenance.detail, Provenance.delivery_id)
+        .where(Provenance.cause_id == cause_id)
+        .order_by(*key)
+        .limit(current_settings().chunk_size)
+    )
+    last: tuple[int, ...] = (0, 0)
+    while rows := db.session.connection().execute(query.where(sa.tuple_(*key) > last)).all():
+        last = rows[-1][:2]
+        yield rows
