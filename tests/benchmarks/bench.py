@@ -61,10 +61,10 @@ class Bench(ExitStack):
             shutil.rmtree(settings.data_dir)
 
     @contextmanager
-    def site(self, findings=0, history=False, **more):
+    def site(self, findings=0, history=False, arguments=(), **more):
         """`copy`, with `triage serve` running on it. `more` takes settings by their lower-case names."""
         with self.copy(findings, history) as settings:
-            server = Server(settings, log_level="warning", **more)
+            server = Server(settings, *arguments, log_level="warning", **more)
             server.start()
             try:
                 settings.base_url = server.url

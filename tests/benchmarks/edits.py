@@ -66,7 +66,6 @@ def measure(bench):
 
     def cost(prepare):
         with bench.site(size) as site:
-            site.warm_up()
             return per_change(prepare(site))
 
     def by_hand(site):

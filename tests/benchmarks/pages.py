@@ -15,6 +15,7 @@ from models.runs import Run
 from models.times import utc_now
 from tests.benchmarks.site import p95, timed
 from tests.benchmarks.sweeps import SWEEP
+from tests.graphs import chain, manual, tag
 from tests.support.server import run_triage
 
 # Common, rare and absent values, since each has its own worst plan.
@@ -29,16 +30,30 @@ FILTERS = """
     verified=true&is_mitigated=true sort=-severity sort=date sort=sla sort=title active=true&sort=-severity
     tag=pci&sort=sla product=2&sort=title
 """
-SEARCHES = ["q=injection", "q=lib3999", "q=absent"]
+# Filters that the sort's index does not serve, and pages from the middle of each order.
+SORTED = """
+    cwe=79&sort=title known_exploited=true&sort=title scan_type=SARIF&sort=title component_name=lib1&sort=sla
+    tag=pci&severity=Info&sort=title severity=Low&sort=sla epss_min=0.9999&sort=title
+    verified=true&is_mitigated=true&sort=date verified=true&is_mitigated=true&sort=-sla
+    sort=title&after=["cve-2021-5",1] active=true&sort=-title&after=["cve-2021-5",1]
+    sort=severity&after=["High",1] tag=pci&sort=-severity&after=["High",1]
+"""
+SEARCHES = [
+    "q=injection",
+    "q=lib3999",
+    "q=absent",
+    "q=absent&sort=title",
+    "description=buffer",
+    "description=absent",
+]
+RUN_FILTERS = ["rule=3", "status=error", "status=success", "changed=true", "trigger=manual", "sort=rule"]
 
 
 def details(findings, runs):
     """The addresses of each page that should cost the same at any size."""
     return {
         "Runs list": lambda lot: f"/runs?after={quote(f'[{lot.randint(2, runs)}]')}",
-        "Runs list, filtered": lambda lot: (
-            f"/runs?{lot.choice(['rule=3', 'status=error', 'changed=true', 'trigger=manual'])}"
-        ),
+        "Runs list, filtered": lambda lot: f"/runs?{lot.choice(RUN_FILTERS)}",
         "A run": lambda lot: f"/runs/{lot.randint(1, runs)}",
         "The polling partial": lambda lot: f"/runs/{lot.randint(1, runs)}/status",
         "A Finding": lambda lot: f"/findings/{lot.randint(1, findings)}",
@@ -153,8 +168,11 @@ def measure(bench):
         admin, few = site.browser(), site.browser("few")
         report_worst(bench, "Findings list", site, admin, lists(findings), 200)
         report_worst(bench, "Findings list, with few grants", site, few, lists(findings), 200)
+        in_order = [f"/findings?{query}" for query in SORTED.split()]
+        report_worst(bench, "Findings list, filtered and sorted", site, admin, in_order, 200)
         report_worst(bench, "Text search", site, admin, [f"/findings?{query}" for query in SEARCHES], 1000)
-        report_worst(bench, "Retention page", site, admin, ["/admin/retention"], 200)
+        retention = ["/admin/retention", "/admin/retention?runs=30&deliveries=30"]
+        report_worst(bench, "Retention page, and another window", site, admin, retention, 200)
         report_worst(
             bench, "Home page, rules and Assets", site, admin, ["/", "/rules", "/assets", "/assets/3"], 200
         )
@@ -162,3 +180,11 @@ def measure(bench):
         run_id = under_load(bench, site, findings)
         of_sweep = [f"/findings?{name}={run_id}" for name in ("changed_by_run", "left_alone_by_run")]
         report_worst(bench, "Items Changed and Left Alone of that sweep", site, admin, of_sweep, 200)
+        totals = [path.replace("?", "/total?") for path in (*of_sweep, "/findings?changed_by_rule=3")]
+        report_worst(bench, "Their totals, which load afterwards", site, admin, totals, 1000)
+        export = timed(lambda: admin.get(f"{site.url}/runs/{run_id}/changes.csv"))
+        bench.report("That sweep's changes as CSV", export, "s")
+
+        _, run = site.run(f"rules/{site.add_rule(chain(manual(), tag('every')))}/run/")
+        nothing_left = [f"/findings?left_alone_by_run={run['id']}"]
+        report_worst(bench, "Left Alone of a sweep that changed every one", site, admin, nothing_left, 200)

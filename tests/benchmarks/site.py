@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from models.accounts import create_token, user_named
 from models.database import db, end_read
-from tests.graphs import chain, manual, tag
 from webapp.signin import one_time_link
 
 
@@ -59,12 +58,6 @@ class Site:
             "POST", "rules_engine_v2/rules/", json={"name": "Benchmark", "graph": graph, **fields}
         )["id"]
 
-    def warm_up(self):
-        """A run over nothing for each worker, whose first one also compiles its queries."""
-        rule_id = self.add_rule(chain(manual(id=0), tag("none")))
-        for _ in range(10):
-            self.run(f"rules/{rule_id}/run/")
-
     def run(self, path):
         """Seconds from a POST that starts a run to its success, and the run."""
         began = time.perf_counter()
@@ -73,9 +66,10 @@ class Site:
         is_unfinished = sa.text("SELECT status IN ('queued', 'running') FROM runs WHERE id = :id")
         while self._ask(is_unfinished, id=run_id):
             time.sleep(min(0.1, max(0.01, (time.perf_counter() - began) / 100)))
+        seconds = time.perf_counter() - began
         run = self.api("GET", f"rules_engine_v2/runs/{run_id}/")
         assert run["status"] == "success", run
-        return time.perf_counter() - began, run
+        return seconds, run
 
     def _ask(self, query, **parameters):
         with self.engine.connect() as connection:
