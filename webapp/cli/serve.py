@@ -26,6 +26,7 @@ from models.settings import DEFAULT_PORT, current_settings
 from webapp import first_use
 from webapp.server import WebServer, address_of, listen
 from webapp.signin import one_time_link
+from webapp.ui import load_templates
 
 OTHER_WORKERS = {"deliveries": 1, "upkeep": 1}
 
@@ -109,7 +110,9 @@ def _prepare_web(host: str, port: int) -> WebServer:
     listener = listen(host, port)
     current_settings().remember_address(address_of(listener, host))
     first_use.create_first_user()
-    return WebServer(webapp.app.create_app(current_settings()), listener)
+    app = webapp.app.create_app(current_settings())
+    load_templates(app, current_settings().data_dir / "compiled-templates")
+    return WebServer(app, listener)
 
 
 def _add_sample_data() -> None:

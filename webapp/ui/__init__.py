@@ -2,10 +2,12 @@
 
 from datetime import datetime
 from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
 
 from flask import Flask
 from flask_login import current_user
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemBytecodeCache
 from jinja2.runtime import Macro
 
 from webapp.runs import standing
@@ -56,3 +58,12 @@ def init_templates(app: Flask) -> None:
         static_url=urls.static_url,
         url_with=urls.url_with,
     )
+
+
+def load_templates(app: Flask, cache: Path) -> None:
+    """Before a fork, or every thread of a busy new process would compile the same ones at once."""
+    cache.mkdir(exist_ok=True)
+    release = f"{version('triage')}-{version('jinja2')}"
+    app.jinja_env.bytecode_cache = FileSystemBytecodeCache(str(cache), f"{release}-%s")
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)
