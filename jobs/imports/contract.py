@@ -22,6 +22,8 @@ class Reported(msgspec.Struct, kw_only=True, gc=False):
     # Tells apart results that share a key. It may change; they are then paired by their order.
     anchor: str = ""
     unique_id_from_tool: str = ""
+    # The sender chose that id to find the Finding by. Any other may be a hash of the flagged text.
+    id_is_chosen: bool = False
     vuln_id_from_tool: str = ""
 
     title: str

@@ -75,7 +75,8 @@ def _mask_identity(finding: Reported, hide: Callable[[str], str]) -> None:
     withheld_id = ""
     name = _UUID.sub("", finding.unique_id_from_tool)
     # Scanners make their fingerprints by hashing the flagged text.
-    if _DIGEST.search(name) or hide(name) != name:
+    may_be_digest = not finding.id_is_chosen and not name.isdigit()
+    if may_be_digest and (_DIGEST.search(name) or hide(name) != name):
         withheld_id, finding.unique_id_from_tool = finding.unique_id_from_tool, ""
     # Only a title can quote the secret. A long path or rule name merely looks like one.
     key = tuple(

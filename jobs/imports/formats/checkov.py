@@ -24,14 +24,21 @@ def _unparsed(report: Node) -> Results:
     if not (paths := report.texts("results", "parsing_errors")):
         return
     check = report.first("results", "failed_checks") or report.first("results", "passed_checks")
+    parsed = {
+        each.text("file_path").replace("\\", "/")
+        for outcome in ("failed_checks", "passed_checks")
+        for each in report.each("results", outcome)
+    }
     whole, own = (check.text(name).replace("\\", "/") for name in ("file_abs_path", "file_path"))
     root = whole.removesuffix(own) if whole.endswith(own) else ""
     for path in paths:
         parts = path.replace("\\", "/").removeprefix("./").lstrip("/").rsplit("/", MAX_FOLDERS)
         every = range(len(parts))
         at_root = [cut for cut in every[1:] if root.endswith("/" + "/".join(parts[:cut]))]
-        for cut in (0, *(at_root or every)):
-            yield NotCovered("file_path", "/" + "/".join(parts[cut:]))
+        guesses = {"/" + "/".join(parts[cut:]) for cut in (0, *(at_root or every))}
+        # A file with results was parsed, so it only shares its name with this one.
+        for guess in sorted(guesses - parsed or guesses):
+            yield NotCovered("file_path", guess)
 
 
 def _policy(check: Node) -> Reported:

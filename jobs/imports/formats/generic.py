@@ -77,6 +77,7 @@ def _finding(entry: Entry, merges: bool) -> Reported:
         anchor="\n".join([description, version, unique_id, *([severity] if merges else locations)]),
         merges=merges,
         unique_id_from_tool=unique_id,
+        id_is_chosen=True,
         vuln_id_from_tool=entry.text("vulnidfromtool"),
         title=title,
         severity=severity,

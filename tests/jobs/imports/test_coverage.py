@@ -113,6 +113,14 @@ def test_a_checkov_error_is_matched_by_its_end_when_the_scanned_folder_is_unknow
     assert still_open() == ["/db/main.tf"]
 
 
+def test_a_checkov_error_does_not_keep_open_a_namesake_that_was_checked():
+    imported(checkov("/db/main.tf", "/main.tf"))
+    report = checkov(errors=["db/main.tf"])
+    report["results"]["passed_checks"] = [{"check_id": "CKV_1", "file_path": "/main.tf"}]
+    imported(report)
+    assert still_open() == ["/db/main.tf"]
+
+
 def test_a_sarif_run_that_failed_midway_adds_its_results_and_only_the_other_run_closes():
     imported(sarif(sarif_run("a.py"), sarif_run("b.py", tool="Two")))
     record = imported(sarif(sarif_run("c.py", executionSuccessful=False), sarif_run(tool="Two")))

@@ -129,7 +129,15 @@ def test_another_secret_in_the_same_place_is_another_finding(app, holder):
     assert (counts["created"], counts["closed"]) == (1, 1)
 
 
-@pytest.mark.parametrize("name", ["SEC-12", "3f2b8c1e-7a4d-4e0b-9c55-0a1b2c3d4e5f"])
+@pytest.mark.parametrize("name", ["SEC-12", "3f2b8c1e-7a4d-4e0b-9c55-0a1b2c3d4e5f", "1700000000123"])
 def test_a_secrets_id_is_kept_when_it_is_no_digest(read, name):
-    [finding] = read(generic({"cwe": 798, "unique_id_from_tool": name})).findings
-    assert finding.unique_id_from_tool == name
+    report = in_semgrep(SECRET)
+    report["results"][0]["extra"]["fingerprint"] = name
+    assert read(report).findings[0].unique_id_from_tool == name
+
+
+def test_a_secret_in_a_generic_report_is_followed_by_the_id_that_its_sender_chose(app):
+    name = "65a1f0c2e4b0a1d2c3b4a596"
+    imported(generic({"title": "Leaked key", "cwe": 798, "unique_id_from_tool": name}))
+    imported(generic({"title": "Leaked deploy key", "cwe": 798, "unique_id_from_tool": name}))
+    assert [(f.title, f.unique_id_from_tool) for f in findings()] == [("Leaked deploy key", name)]
