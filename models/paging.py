@@ -113,7 +113,8 @@ def _read_cursor(cursor: str, keys: Sequence[Any]) -> list[Any]:
     try:
         values = msgspec.json.decode(cursor, type=list)
         position = [
-            msgspec.convert(value, _python_type(key) | None) for value, key in zip(values, keys, strict=True)
+            None if value is None and _may_be_empty(key) else msgspec.convert(value, _python_type(key))
+            for value, key in zip(values, keys, strict=True)
         ]
         position = [as_utc(value) if isinstance(value, datetime) else value for value in position]
     except (ValueError, OverflowError, RecursionError):

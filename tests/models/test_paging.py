@@ -48,3 +48,9 @@ def test_pages_cover_every_row_once_in_order_both_ways(monkeypatch, descending, 
 def test_a_damaged_cursor_is_refused(cursor):
     with pytest.raises(Refused, match="damaged"):
         page_of(sa.select(Finding.id), Finding.id, after=cursor)
+
+
+@pytest.mark.parametrize("side", ["after", "before"])
+def test_a_cursor_at_an_empty_value_is_refused_for_a_sort_that_has_none(side):
+    with pytest.raises(Refused, match="damaged"):
+        page_of(sa.select(Finding.id), Finding.id, sort=Finding.severity, **{side: "[null,5]"})
