@@ -59,6 +59,16 @@ def withdraw(name: str) -> None:
         redis().hdel(KEY, name)
 
 
+def hand_over(name: str, successor: str) -> None:
+    """So that its queue does not look unstaffed while the successor starts. That lapses if it never does."""
+    with suppress(RedisError):
+        if value := redis().hget(KEY, name):
+            last = msgspec.json.decode(value, type=Presence)
+            starting = Presence(successor, last.queue, since=time.time(), seen=last.seen)
+            redis().hsetnx(KEY, successor, msgspec.json.encode(starting))
+    withdraw(name)
+
+
 def is_dead(name: str, *, is_live: bool, silence: float) -> bool:
     """`silence` is the time since its run's last heartbeat."""
     missing = f"triage:missing:{name}"

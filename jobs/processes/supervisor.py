@@ -85,6 +85,7 @@ class Supervisor:
         for child in leaving:
             child.process.join(max(0, deadline - time.monotonic()))
             self._bury(child)
+            presence.withdraw(child.name)
         return [child.name for child in leaving]
 
     def _ask_to_stop(self, *_: object) -> None:
@@ -105,6 +106,7 @@ class Supervisor:
             log.warning("restarting a process that ended", role=child.role, exit_code=child.process.exitcode)
         self._bury(child)
         self.start(child.role, child.target)
+        presence.hand_over(child.name, self.children[-1].name)
 
     def _bury(self, child: Child) -> None:
         assert child.process.pid
@@ -115,7 +117,6 @@ class Supervisor:
         child.process.join()
         child.process.close()
         self.children.remove(child)
-        presence.withdraw(child.name)
 
 
 def _live(role: str, target: Callable[[], object], supervisor: int, silence: c_double) -> None:
