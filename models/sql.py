@@ -52,7 +52,10 @@ class _Probe(sa.Grouping[bool]):
 
 
 def for_all_rows(where: Clause) -> Clause:
-    """The same condition, in the form that is quicker where every row will be tested."""
+    """The same condition, in the form that is quicker where every row will be tested.
+
+    `and_` merges a probe with its fellows, and it then stays a probe: they may leave it few rows to test.
+    """
 
     def replace(element: Any, **kw: Any) -> Any:
         return element.at_once if isinstance(element, _Probe) else None
