@@ -61,6 +61,7 @@ class Plan:
         self.trace: list[Row] = []
         self.failure: Failure | None = None
         self.batches = Spool[Batch]()
+        self.batch_size = current_settings().chunk_size
         # What nodes passed to `Step.send`, in order.
         self.sends = Spool[tuple[NodeName, Any]]()
         # (id, version) of the Assets of the items relied on, and the ids of those whose items it edits.
@@ -99,12 +100,12 @@ class Plan:
             self.assets_edited.update(asset_id for asset_id, _ in self.rely_on(items))
 
     def end_chunk(self, entered: Iterable[int] = ()) -> None:
-        """Chunks that change little share a batch, since each batch costs several statements under lock."""
+        """Chunks share a batch until it is full, since each batch costs several statements under lock."""
         entered = set(entered)
         self.items_entered += len(entered)
         if self.swept is None:
             self._entered += sorted(entered)
-        if max(len(self._versions), len(self._entered)) >= current_settings().chunk_size:
+        if max(len(self._versions), len(self._entered)) >= self.batch_size:
             self.end_batch()
 
     def end_batch(self) -> None:

@@ -15,8 +15,11 @@ from jobs.engine.outcome import Failure, Plan, Row, version_keys
 from jobs.engine.step import NodeError, Step
 from jobs.links import run_url
 from models.errors import Refused
-from models.fields import FINDING, Item
+from models.fields import FINDING, FieldType, Item
 from models.outages import is_outage
+
+# A batch is held in memory whole, so it is only this large where no change can quote long text.
+CHUNKS_PER_LIGHT_BATCH = 4
 
 log = structlog.get_logger()
 
@@ -81,6 +84,8 @@ class _Planner:
         self.trigger_step = next(step for placed, _, step in self.nodes if placed.id == graph.trigger_id)
         context.kind, context.trace = self.trigger.kind, result.trace
         context.keys = frozenset(self._keys())
+        if all(context.kind.keys[key].type is not FieldType.LONG_TEXT for key in context.keys):
+            result.batch_size *= CHUNKS_PER_LIGHT_BATCH
         result.calls_out = any(node.calls_out for _, node, _ in self.nodes)
 
     def _keys(self) -> Iterator[str]:

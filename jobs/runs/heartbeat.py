@@ -19,6 +19,8 @@ from models.settings import current_settings
 # A run stops itself at this share of the stall window, before recovery would kill its worker.
 OWN_SHARE_OF_WINDOW = 0.9
 _LOOK_FOR_CANCEL_SECONDS = 0.25
+# Quick chunks share a beat: waiting on Redis after each would take a twentieth of a sweep.
+_SHORTEST_BEAT_SECONDS = 0.1
 
 
 class Progress(msgspec.Struct):
@@ -74,6 +76,7 @@ class Heartbeat:
         self._deadline = time.monotonic() + settings.run_time_limit_seconds
         self._patience = settings.stall_seconds * OWN_SHARE_OF_WINDOW
         self._has_alarm = False
+        self._last = Progress("", 0, 0, 0)
         # Why the alarm rang. It is raised again at the next beat, in case something swallowed it.
         self.alarm: Stopped | None = None
         self.stalled = False
@@ -108,9 +111,13 @@ class Heartbeat:
             raise self.alarm
         if time.monotonic() >= self._deadline:
             raise Stopped(past_time_limit())
+        now, last = time.time(), self._last
+        if (phase, total) == (last.phase, last.total) and 0 <= now - last.at < _SHORTEST_BEAT_SECONDS:
+            return
         if self._has_alarm:
             self._set_alarm()
-        _store(self._run_id, Progress(phase, done, total, time.time()))
+        self._last = Progress(phase, done, total, now)
+        _store(self._run_id, self._last)
 
     def _set_alarm(self) -> None:
         signal.setitimer(

@@ -19,7 +19,7 @@ from tests.support.waiting import wait_for
 
 PER_EVENT = 6
 EVENTS = 3  # one to be held, and two to wait behind it
-SETTINGS = {"redis_url": "", "chunk_size": 2, "findings_per_event": PER_EVENT}
+SETTINGS = {"redis_url": "", "chunk_size": 1, "findings_per_event": PER_EVENT}
 
 
 class Rig:

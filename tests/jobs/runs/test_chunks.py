@@ -18,6 +18,7 @@ pytestmark = pytest.mark.databases("sqlite")
 @pytest.fixture
 def beats(monkeypatch):
     stamped = []
+    monkeypatch.setattr(heartbeat, "_SHORTEST_BEAT_SECONDS", 0)
     monkeypatch.setattr(
         heartbeat, "_store", lambda _, beat: stamped.append((beat.phase, beat.done, beat.total))
     )
@@ -55,14 +56,17 @@ def test_four_times_the_scope_takes_about_the_same_memory(owner):
 
 
 @pytest.mark.settings(chunk_size=2)
-def test_progress_is_stamped_after_each_chunk_and_each_applied_batch(owner, beats):
-    make_findings(5)
+@pytest.mark.parametrize(("read", "batches"), [("title", (8, 9)), ("description", (2, 4, 6, 8, 9))])
+def test_progress_is_stamped_after_each_chunk_and_batch_and_long_text_keeps_batches_small(
+    owner, beats, read, batches
+):
+    make_findings(9, **{read: "x"})
 
-    run_graph(owner, manual(), tag("seen"))
+    run_graph(owner, manual(), when(f"finding.{read}", "contains", "x"), tag("seen"))
 
     assert beats == [
-        *(("planning", done, 5) for done in (0, 2, 4, 5)),
-        *(("applying", done, 5) for done in (2, 4, 5)),
+        *(("planning", done, 9) for done in (0, 2, 4, 6, 8, 9)),
+        *(("applying", done, 9) for done in batches),
     ]
 
 

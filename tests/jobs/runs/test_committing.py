@@ -36,6 +36,7 @@ def halfway(app, monkeypatch):
                 started.append(not wait(started, patience).done)
 
         make_findings(2)
+        monkeypatch.setattr("jobs.engine.plan.CHUNKS_PER_LIGHT_BATCH", 1)
         monkeypatch.setattr(Heartbeat, "applying", applying)
         with ThreadPoolExecutor(1) as pool:
             assert run_graph(make_admin("admin"), manual(), tag("rule")).status == "success"

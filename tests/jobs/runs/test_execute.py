@@ -176,7 +176,7 @@ def test_a_crash_inside_a_node_is_pinned_on_it_without_leaking_its_text(owner, m
 
 
 def test_a_crash_while_applying_rolls_back_the_chunks_already_written(owner, monkeypatch):
-    make_findings(5)
+    make_findings(9)
     monkeypatch.setattr(apply, "move_run", lambda *_, **__: 1 / 0)
     run = run_graph(owner, manual(), RAISE)
     assert (run.status, {finding.severity for finding in all_of(Finding)}) == ("error", {"Medium"})

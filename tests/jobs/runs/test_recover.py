@@ -56,6 +56,20 @@ def statuses():
     return [run.status for run in all_of(Run)]
 
 
+def test_quick_chunks_share_a_heartbeat_but_a_new_phase_shows_at_once(listener, time_machine):
+    time_machine.move_to(time.time(), tick=False)
+    run = claim(listener.id)
+    heartbeat = Heartbeat(run.id)
+    heartbeat.planning(1, 10)
+    heartbeat.planning(2, 10)
+    assert progress_of(run.id).done == 1
+    time_machine.shift(0.2)
+    heartbeat.planning(3, 10)
+    assert progress_of(run.id).done == 3
+    heartbeat.applying(4, 10)
+    assert progress_of(run.id).phase == "applying"
+
+
 def test_a_long_run_that_makes_progress_is_left_alone_and_a_silent_one_is_abandoned(listener, time_machine):
     time_machine.move_to(time.time())
     run = claim(listener.id)
