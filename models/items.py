@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -14,9 +14,16 @@ from models.sql import Clause, count_up_to, for_all_rows
 from models.users import User
 from models.visibility import may_see
 
+T = TypeVar("T")
+
 
 def select_items(kind: Kind, keys: Iterable[str]) -> sa.Select[Any]:
     """Selects `id` and the given keys, lowest id first, joining only the tables that hold them."""
+    return _select_items(kind, frozenset(keys))
+
+
+@lru_cache(maxsize=256)
+def _select_items(kind: Kind, keys: frozenset[str]) -> sa.Select[Any]:
     fields = {key: kind.keys[key] for key in ("id", *sorted(keys))}
     needed = {field.attribute.class_ for field in fields.values()}
     for model, _, through in reversed(kind.joins):
@@ -89,10 +96,19 @@ def read_chunks(kind: Kind, query: sa.Select[Any], where: Clause, size: int) -> 
 
 def visible_item(kind: Kind, user: User, item_id: int) -> Any:
     """The Finding or Asset. One that the user may not see is reported just as one that does not exist."""
-    query = sa.select(kind.model).where(
-        kind.model.id == min(item_id, LARGEST_ID), may_see(user, kind.asset_id)
-    )
-    item = db.session.scalar(query)
-    if item is None:
-        raise NotFound(f"There is no such {kind.label}.")
-    return item
+    return _found(kind, db.session.scalars(sa.select(kind.model).where(_is_visible(kind, user, item_id))))
+
+
+def visible_fields(kind: Kind, user: User, item_id: int, keys: Iterable[str]) -> Item:
+    """`visible_item`, as a plain item."""
+    return _found(kind, read_items(select_items(kind, keys).where(_is_visible(kind, user, item_id))))
+
+
+def _is_visible(kind: Kind, user: User, item_id: int) -> Clause:
+    return sa.and_(kind.model.id == min(item_id, LARGEST_ID), may_see(user, kind.asset_id))
+
+
+def _found(kind: Kind, matches: Iterable[T]) -> T:
+    if found := list(matches):
+        return found[0]
+    raise NotFound(f"There is no such {kind.label}.")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
+from sqlalchemy.sql import visitors
 
 from models.columns import LARGEST_ID, Moment, SeverityRank, Text, to_json
 from models.database import db
@@ -70,7 +71,9 @@ def page_of(
 
 
 def _may_be_empty(sort: Column) -> bool:
-    return getattr(getattr(sort, "expression", sort), "nullable", True)
+    """A sort is a column, or a function of columns that is empty only where one of them is."""
+    parts = visitors.iterate(sa.tuple_(sort))
+    return any(part.nullable for part in parts if isinstance(part, sa.Column))
 
 
 class _Order(NamedTuple):
@@ -86,7 +89,7 @@ class _Order(NamedTuple):
             query = query.where(
                 (whole < here) & (first <= here[0]) if self.falling else (whole > here) & (first >= here[0])
             )
-        elif len(self.keys) > 1:
+        elif _may_be_empty(first):
             query = query.where(first.is_not(None))
         return query.order_by(*(key.desc() if self.falling else key.asc() for key in self.keys))
 

@@ -1,6 +1,7 @@
 """Takes a rule's oldest waiting run, unless one is running."""
 
 import sqlalchemy as sa
+from sqlalchemy.orm import joinedload, undefer
 
 from jobs.presence import worker_name
 from jobs.rules.save import follows_schedule
@@ -15,6 +16,11 @@ _WAITING = sa.select(Run).where(_OF_RULE, Run.status == RunStatus.QUEUED)
 _IS_BUSY = sa.exists().where(_OF_RULE, Run.status == RunStatus.RUNNING).correlate(None)
 _IS_READY = sa.select(_WAITING.exists() & ~_IS_BUSY)
 _NEXT = _WAITING.where(~_IS_BUSY).order_by(Run.id).limit(1)
+_FOR_PLANNING = (
+    sa.select(Run)
+    .where(Run.id == sa.bindparam("run"))
+    .options(joinedload(Run.owner), joinedload(Run.version), undefer(Run.input))
+)
 
 
 def is_ready(rule_id: int) -> bool:
@@ -37,15 +43,16 @@ def claim(rule_id: int) -> Run | None:
             current = {} if run.trigger == UNDO else rule_as_it_stands(rule)
             if run.ignore_guard and run.version.graph != rule.graph:
                 current["ignore_guard"] = False  # the guard was lifted for the graph that it had counted
+            run_id = run.id
             if move_run(
-                run.id,
+                run_id,
                 RunStatus.QUEUED,
                 RunStatus.RUNNING,
                 started=utc_now(),
                 worker=worker_name(),
                 **current,
             ):
-                return run
+                return session.scalar(_FOR_PLANNING, {"run": run_id})
     return None
 
 

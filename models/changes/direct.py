@@ -14,7 +14,7 @@ from models.database import db, lock_name, write
 from models.errors import Conflict, Forbidden, Refused
 from models.fields import ASSET, FINDING, Kind
 from models.findings import Finding
-from models.items import count_items, visible_item
+from models.items import count_items, visible_fields
 from models.sql import Clause, among
 from models.users import User
 from models.visibility import may_edit, may_edit_organization, may_see
@@ -45,7 +45,7 @@ def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit) -> BulkResul
 
 def edit_one(user: User, kind: Kind, item_id: int, edit: Edit) -> bool:
     """Returns whether it changed anything."""
-    visible_item(kind, user, item_id)
+    visible_fields(kind, user, item_id, ())
     try:
         result = edit_by_hand(user, kind, kind.model.id == item_id, edit)
     except sa.exc.IntegrityError:

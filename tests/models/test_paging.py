@@ -8,6 +8,7 @@ from models.errors import Refused
 from models.findings import Finding
 from models.paging import page_of
 from models.severity import RANK, SEVERITIES
+from models.sql import indexed_start
 from tests.factories import all_of, make_findings
 
 pytestmark = pytest.mark.usefixtures("app")
@@ -51,6 +52,13 @@ def test_a_damaged_cursor_is_refused(cursor):
 
 
 @pytest.mark.parametrize("side", ["after", "before"])
-def test_a_cursor_at_an_empty_value_is_refused_for_a_sort_that_has_none(side):
+@pytest.mark.parametrize("sort", [Finding.severity, indexed_start(Finding.title)], ids=["column", "function"])
+def test_a_cursor_at_an_empty_value_is_refused_for_a_sort_that_has_none(side, sort):
     with pytest.raises(Refused, match="damaged"):
-        page_of(sa.select(Finding.id), Finding.id, sort=Finding.severity, **{side: "[null,5]"})
+        page_of(sa.select(Finding.id), Finding.id, sort=sort, **{side: "[null,5]"})
+
+
+def test_a_function_of_a_column_with_empty_values_lists_those_last():
+    make_findings([{"service": "b"}, {"service": None}, {"service": "A"}])
+    page = page_of(sa.select(Finding.id), Finding.id, sort=indexed_start(Finding.service), descending=False)
+    assert page.rows == [3, 1, 2]

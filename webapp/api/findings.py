@@ -12,7 +12,7 @@ from models.database import db
 from models.errors import Refused
 from models.fields import FINDING
 from models.filters import FILTERS, matching
-from models.items import count_items, read_items, select_items, visible_item
+from models.items import count_items, read_items, select_items, visible_fields
 from models.sql import Clause, among, indexed_start
 from models.visibility import may_see
 from webapp.access import viewer
@@ -72,7 +72,8 @@ def list_findings(query: FindingFilters) -> dict[str, Any]:  # type: ignore[vali
         sa.select(findings.Finding.id).where(where).order_by(*order).limit(paging.limit).offset(paging.offset)
     )
     ids = db.session.scalars(page).all()
-    items = {item["id"]: item for item in _items(among(findings.Finding.id, ids))}
+    found = read_items(select_items(FINDING, READS).where(among(findings.Finding.id, ids)))
+    items = {item["id"]: present(item) for item in found}
     return page_reply([items[finding_id] for finding_id in ids], count_items(FINDING, where), paging)
 
 
@@ -100,12 +101,7 @@ def close_finding(finding_id: int, json: Closing) -> dict[str, Any]:
 
 
 def _finding(finding_id: int) -> dict[str, Any]:
-    visible_item(FINDING, viewer(), finding_id)
-    return _items(findings.Finding.id == finding_id)[0]
-
-
-def _items(where: Clause) -> list[dict[str, Any]]:
-    return [present(item) for item in read_items(select_items(FINDING, READS).where(where))]
+    return present(visible_fields(FINDING, viewer(), finding_id, READS))
 
 
 def _condition(name: str) -> Clause:
