@@ -38,14 +38,10 @@ SORTED = """
     sort=title&after=["cve-2021-5",1] active=true&sort=-title&after=["cve-2021-5",1]
     sort=severity&after=["High",1] tag=pci&sort=-severity&after=["High",1]
 """
-SEARCHES = [
-    "q=injection",
-    "q=lib3999",
-    "q=absent",
-    "q=absent&sort=title",
-    "description=buffer",
-    "description=absent",
-]
+SEARCHES = {
+    "Text search": ["q=injection", "q=lib3999", "q=absent", "q=absent&sort=title"],
+    "Search of descriptions": ["description=buffer", "description=absent"],
+}
 RUN_FILTERS = ["rule=3", "status=error", "status=success", "changed=true", "trigger=manual", "sort=rule"]
 
 
@@ -170,7 +166,8 @@ def measure(bench):
         report_worst(bench, "Findings list, with few grants", site, few, lists(findings), 200)
         in_order = [f"/findings?{query}" for query in SORTED.split()]
         report_worst(bench, "Findings list, filtered and sorted", site, admin, in_order, 200)
-        report_worst(bench, "Text search", site, admin, [f"/findings?{query}" for query in SEARCHES], 1000)
+        for name, queries in SEARCHES.items():
+            report_worst(bench, name, site, admin, [f"/findings?{query}" for query in queries], 1000)
         retention = ["/admin/retention", "/admin/retention?runs=30&deliveries=30"]
         report_worst(bench, "Retention page, and another window", site, admin, retention, 200)
         report_worst(
