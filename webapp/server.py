@@ -11,6 +11,9 @@ from models.errors import Refused
 
 PROCESSES = 2  # so that pages stay quick while one process is busy with an import
 THREADS = 12
+# Ending an idle connection resets a request that is just being sent on it, so proxies must end it first.
+KEEP_ALIVE_SECONDS = 130
+CONNECTIONS = 800  # of each process, which is often allowed only 1,024 open files
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -46,6 +49,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "workers": PROCESSES,
             "threads": THREADS,
+            "keepalive": KEEP_ALIVE_SECONDS,
+            "worker_connections": CONNECTIONS,
             "graceful_timeout": 3,
             "limit_request_line": 8190,  # filters live in the URL
             "logger_class": SharedLog,

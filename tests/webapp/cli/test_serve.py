@@ -1,5 +1,8 @@
 import signal
 import socket
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -42,6 +45,18 @@ def test_nothing_outlives_a_killed_server_and_the_next_one_takes_its_port(app, s
         wait_for(lambda: all(map(is_gone, everything)))
         server.start()
         assert server.is_healthy()
+
+
+def test_a_script_that_pauses_between_requests_keeps_its_connection(app, settings):
+    with (
+        Server(settings, "--workers", 1) as server,
+        closing(HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection,
+    ):
+        for pause in (0, 4):
+            time.sleep(pause)
+            connection.request("PATCH", "/api/v2/findings/1/")
+            with connection.getresponse() as reply:
+                assert (reply.status, reply.will_close, b"Token" in reply.read()) == (401, False, True)
 
 
 def test_a_port_in_use_is_one_plain_sentence(tmp_path):
