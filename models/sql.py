@@ -31,6 +31,11 @@ def among(column: Column, ids: Iterable[int]) -> Clause:
     return column == sa.any_(sa.cast(sa.literal(f"{{{listed[1:-1]}}}", sa.types.NullType()), sa.ARRAY(Id)))
 
 
+def as_filter(condition: Clause) -> Clause:
+    """The same condition, but only tested on rows that others have found: it leads no search and no join."""
+    return sa.Grouping(condition).is_(sa.true())
+
+
 def count_up_to(query: sa.Select[Any], most: int | None) -> int:
     counted = sa.select(sa.func.count()).select_from(query.limit(most).subquery())
     return db.session.execute(counted).scalar_one()

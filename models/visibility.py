@@ -3,8 +3,11 @@
 import sqlalchemy as sa
 
 from models.assets import Asset, Organization
-from models.sql import Clause, Column
+from models.database import db, is_sqlite
+from models.sql import FEW_ROWS, Clause, Column, among
 from models.users import Grant, Role, User
+
+_FEW_ASSETS = 100
 
 
 def _granted_organizations(user: User, *role: Clause) -> sa.Select[int | None]:
@@ -23,6 +26,19 @@ def _granted(user: User, asset_id: Column, *role: Clause) -> Clause:
 
 def may_see(user: User, asset_id: Column) -> Clause:
     return _granted(user, asset_id)
+
+
+def may_see_now(user: User, asset_id: Column) -> Clause:
+    """`may_see` for reading many items. It reads the grants at once, and does not follow later changes.
+
+    Given the ids themselves, PostgreSQL knows how many items they hold; its guess can cost seconds.
+    """
+    if user.is_superuser:
+        return may_see(user, asset_id)
+    ids = db.session.scalars(sa.select(Asset.id).where(may_see(user, Asset.id)).limit(FEW_ROWS)).all()
+    # SQLite takes any list for a short one. Adding zero keeps it from searching the index for each id.
+    column = asset_id + 0 if is_sqlite() and len(ids) > _FEW_ASSETS else asset_id
+    return among(column, ids) if len(ids) < FEW_ROWS else may_see(user, column)
 
 
 def may_edit(user: User, asset_id: Column) -> Clause:

@@ -18,7 +18,7 @@ from models.settings import current_settings
 from models.sql import Clause
 from models.times import utc_now
 from models.users import User
-from models.visibility import may_edit, may_see
+from models.visibility import may_edit, may_see, may_see_now
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Context:
 
     def source(self, where: Clause, **details: Any) -> Source:
         """The items that match and that the owner may see."""
-        where &= may_see(self.owner, self.kind.asset_id)
+        where &= may_see_now(self.owner, self.kind.asset_id)
         if self.only is not None:
             where &= self.only
         return Source(self._chunks(where), count_items(self.kind, where), **details)

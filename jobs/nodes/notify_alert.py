@@ -19,7 +19,7 @@ from jobs.engine.step import Step
 from jobs.nodes.repeats import RepeatAfterDays, Subjects, repeat_problems, subject_of, told_lately
 from models.database import db
 from models.fields import Item, Kind
-from models.sql import among
+from models.sql import among, as_filter
 from models.users import User
 from models.visibility import may_see
 
@@ -132,4 +132,5 @@ def _active_users() -> dict[str, User]:
 
 def _visible(user: User, items: list[Item], kind: Kind) -> set[int]:
     among_them = among(kind.model.id, (item["id"] for item in items))
-    return set(db.session.scalars(sa.select(kind.model.id).where(among_them, may_see(user, kind.asset_id))))
+    seen = sa.select(kind.model.id).where(among_them, as_filter(may_see(user, kind.asset_id)))
+    return set(db.session.scalars(seen))

@@ -15,7 +15,7 @@ from models.errors import Conflict, Forbidden, Refused
 from models.fields import ASSET, FINDING, Kind
 from models.findings import Finding
 from models.items import count_items, visible_fields
-from models.sql import Clause, among
+from models.sql import Clause, among, as_filter
 from models.users import User
 from models.visibility import may_edit, may_edit_organization, may_see
 
@@ -36,9 +36,9 @@ def edit_as(actor: Actor, kind: Kind, where: Clause, edit: Edit) -> int:
 
 def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit) -> BulkResult:
     with write():
-        editable = where & may_edit(user, kind.asset_id)
+        editable, seen = (where & as_filter(may(user, kind.asset_id)) for may in (may_edit, may_see))
         permitted = count_items(kind, editable)
-        visible = permitted if user.is_superuser else count_items(kind, where & may_see(user, kind.asset_id))
+        visible = permitted if user.is_superuser else count_items(kind, seen)
         changed = edit_as(Actor.person(user), kind, editable, edit)
     return BulkResult(changed, max(0, permitted - changed), visible - permitted)
 

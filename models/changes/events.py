@@ -12,11 +12,12 @@ from models.changes.records import Actor
 from models.database import db
 from models.errors import Refused
 from models.fields import KINDS
-from models.filters import in_scope, matching
+from models.filters import matching
 from models.rules import Rule
 from models.runs import MAX_DEPTH, queue_run
 from models.settings import current_settings
-from models.sql import among
+from models.sql import among, as_filter
+from models.visibility import may_see
 
 
 class Event(StrEnum):
@@ -52,10 +53,12 @@ def ids_in_scope(rule: Rule, kind_name: str, ids: list[int]) -> list[int]:
     """A rule with no active owner or a broken scope still gets its run, which fails and says why."""
     kind, owner = KINDS[kind_name], rule.owner
     try:
-        scope = in_scope(kind, rule.scope, owner) if owner and owner.is_active else matching(kind, rule.scope)
+        scope = matching(kind, rule.scope)
     except Refused:
         return ids
-    query = sa.select(kind.model.id).where(among(kind.model.id, ids), sa.Grouping(scope).is_(sa.true()))
+    if owner and owner.is_active:
+        scope &= may_see(owner, kind.asset_id)
+    query = sa.select(kind.model.id).where(among(kind.model.id, ids), as_filter(scope))
     return sorted(db.session.scalars(query))
 
 

@@ -11,7 +11,7 @@ from models.fields import FieldType, Kind
 from models.filters.declaration import FILTERS
 from models.sql import Clause
 from models.users import User
-from models.visibility import may_see
+from models.visibility import may_see_now
 
 # Filter names, each with one value or a list of them.
 Scope = Mapping[str, Any]
@@ -43,7 +43,7 @@ def matching(kind: Kind, scope: Scope) -> Clause:
 
 
 def in_scope(kind: Kind, scope: Scope, user: User) -> Clause:
-    return may_see(user, kind.asset_id) & matching(kind, scope)
+    return may_see_now(user, kind.asset_id) & matching(kind, scope)
 
 
 def describe_scope(kind: Kind, scope: Scope) -> str:

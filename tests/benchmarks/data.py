@@ -55,6 +55,7 @@ def add_findings(total):
         make_asset(f"service-{number}", lot.choice(organizations)) for number in range(-(-total // 1000))
     ]
     make_user("few", reads=assets[:1], writes=assets[1:3], rule_view=True)
+    make_user("many", writes=organizations[:9], rule_view=True, rule_edit=True)
     tests = [make_test(asset, scan_type) for asset in assets for scan_type in lot.sample(SCAN_TYPES, 2)]
     texts = [" ".join(lot.choices(WORDS, k=lot.randint(30, 160))) for _ in range(500)]
     made = 0

@@ -166,6 +166,10 @@ def measure(bench):
         report_worst(bench, "Findings list, with few grants", site, few, lists(findings), 200)
         in_order = [f"/findings?{query}" for query in SORTED.split()]
         report_worst(bench, "Findings list, filtered and sorted", site, admin, in_order, 200)
+        many = site.browser("many")
+        report_worst(
+            bench, "Both, with grants on most Organizations", site, many, lists(findings) + in_order, 200
+        )
         for name, queries in SEARCHES.items():
             report_worst(bench, name, site, admin, [f"/findings?{query}" for query in queries], 1000)
         retention = ["/admin/retention", "/admin/retention?runs=30&deliveries=30"]

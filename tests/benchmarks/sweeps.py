@@ -4,11 +4,12 @@ from statistics import median
 
 import psutil
 
+from models.accounts import user_named
 from models.runs import Run
 from tests.benchmarks import baselines
 from tests.benchmarks.site import timed
 from tests.factories import all_of
-from tests.graphs import chain, manual, node, tag, when
+from tests.graphs import chain, make_rule, manual, node, tag, when
 
 MID_SCORE = [
     {"path": "finding.cvssv3_score", "op": op, "value": value} for op, value in (("gte", 5), ("lt", 9))
@@ -76,6 +77,8 @@ def ten_times_as_many(bench, size, small_seconds, small_memory):
                 undo, _ = site.run("runs/1/undo/")
                 undo_memory = memory_of_last_worker()
                 reading = [site.run(f"rules/{site.add_rule(graph)}/run/")[0] for graph in READING]
+                limited = make_rule(user_named("many"), manual(severity="Info", tag="pci"), tag("limited"))
+                by_grants, _ = site.run(f"rules/{limited.id}/run/")
     seconds, _, memory = map(median, zip(*sweeps, strict=True))
     bench.report(f"Sweep of {size:,} (median of 3)", seconds, "s")
     bench.report("  hand-written SQL", floor, "s")
@@ -85,3 +88,4 @@ def ten_times_as_many(bench, size, small_seconds, small_memory):
     bench.report("  its Undo", undo, "s")
     bench.report("  worker's peak memory", undo_memory, "MB", at_most=200)
     bench.report(f"  slowest of {len(READING)} sweeps that read long text", max(reading), "s")
+    bench.report("  a narrow sweep by an owner with grants on most Organizations", by_grants, "s")

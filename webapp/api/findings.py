@@ -14,7 +14,7 @@ from models.fields import FINDING
 from models.filters import FILTERS, matching
 from models.items import count_items, read_items, select_items, visible_fields
 from models.sql import Clause, among, indexed_start
-from models.visibility import may_see
+from models.visibility import may_see_now
 from webapp.access import viewer
 from webapp.api.base import endpoint
 from webapp.api.finding_shapes import READS, Finding, FindingChange, edit_from, present
@@ -65,7 +65,8 @@ class Closing(BaseModel):
 def list_findings(query: FindingFilters) -> dict[str, Any]:  # type: ignore[valid-type]
     """List Findings. Several values for one filter mean any of them"""
     paging: Paging = query
-    where = sa.and_(may_see(viewer(), FINDING.asset_id), *map(_condition, request.args.keys() - NOT_FILTERS))
+    filters = map(_condition, request.args.keys() - NOT_FILTERS)
+    where = sa.and_(may_see_now(viewer(), FINDING.asset_id), *filters)
     order = _order(request.args.get("o") or request.args.get("ordering") or "id")
     # Ids first, so that the rows which the offset skips are never joined.
     page = (

@@ -15,6 +15,7 @@ from models.fields import KINDS
 from models.provenance import Cause, Provenance, spelt_out
 from models.runs import Run
 from models.settings import current_settings
+from models.sql import as_filter
 from models.users import User
 from models.visibility import may_see
 
@@ -89,7 +90,7 @@ def _provenance(run_id: int, user: User) -> Iterator[list[dict[str, Any]]]:
         kind = KINDS[kind_name]
         for rows in _entries_of(cause_id):
             # Not by a join, for which PostgreSQL would read the items from the first again for each chunk.
-            names = titles_of(kind, {row[0] for row in rows}, may_see(user, kind.asset_id))
+            names = titles_of(kind, {row[0] for row in rows}, as_filter(may_see(user, kind.asset_id)))
             end_read()
             if names:
                 yield [

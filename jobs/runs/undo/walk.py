@@ -19,7 +19,7 @@ from models.fields import Item, Kind
 from models.items import read_items, select_items
 from models.provenance import Cause
 from models.runs import Run
-from models.sql import among
+from models.sql import among, as_filter
 from models.users import User
 from models.visibility import may_edit
 
@@ -107,7 +107,7 @@ def walk(user: User, kind: Kind, runs: Sequence[Run]) -> Iterator[Chunk]:
         distinct = set[Entry]().union(*entries.values())
         names = frozenset[str]().union(*(recorded(kind, *entry[1:]).values for entry in distinct))
         keys = {"decided", *version_keys(kind), *_keys_for(kind, names)}
-        editable = among(kind.model.id, entries) & may_edit(user, kind.asset_id)
+        editable = among(kind.model.id, entries) & as_filter(may_edit(user, kind.asset_id))
         items = read_items(select_items(kind, keys).where(editable))
         barred = entries.keys() - {item["id"] for item in items}
         chunk = Chunk(list(entries), [], [], Counter(nodes[entries[item_id][0][0]].id for item_id in barred))
