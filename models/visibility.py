@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from models.assets import Asset, Organization
 from models.database import db, is_sqlite
-from models.sql import FEW_ROWS, Clause, Column, among
+from models.sql import FEW_ROWS, Clause, Column, among, as_filter
 from models.users import Grant, Role, User
 
 _FEW_ASSETS = 100
@@ -36,9 +36,9 @@ def may_see_now(user: User, asset_id: Column) -> Clause:
     if user.is_superuser:
         return may_see(user, asset_id)
     ids = db.session.scalars(sa.select(Asset.id).where(may_see(user, Asset.id)).limit(FEW_ROWS)).all()
-    # SQLite takes any list for a short one. Adding zero keeps it from searching the index for each id.
-    column = asset_id + 0 if is_sqlite() and len(ids) > _FEW_ASSETS else asset_id
-    return among(column, ids) if len(ids) < FEW_ROWS else may_see(user, column)
+    visible = among(asset_id, ids) if len(ids) < FEW_ROWS else may_see(user, asset_id)
+    # SQLite takes any list for a short one, and would search the index for each id.
+    return as_filter(visible) if is_sqlite() and len(ids) > _FEW_ASSETS else visible
 
 
 def may_edit(user: User, asset_id: Column) -> Clause:

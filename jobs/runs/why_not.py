@@ -23,7 +23,7 @@ from models.items import count_items, visible_item
 from models.rules import Rule
 from models.sql import Clause
 from models.users import User
-from models.visibility import may_see
+from models.visibility import may_see, may_see_now
 
 
 class FilterCheck(msgspec.Struct):
@@ -65,7 +65,7 @@ class _Following(Context):
     items_before: int = 0
 
     def source(self, where: Clause, **details: Any) -> Source:
-        where &= may_see(self.owner, self.kind.asset_id)
+        where &= may_see_now(self.owner, self.kind.asset_id)
         earlier = where & (self.kind.model.id < self.item_id)
         self.items_before = count_items(self.kind, earlier) if self.after_the_others else 0
         # `ctx.count` is what it would be in the run.

@@ -36,9 +36,10 @@ def edit_as(actor: Actor, kind: Kind, where: Clause, edit: Edit) -> int:
 
 def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit) -> BulkResult:
     with write():
-        editable, seen = (where & as_filter(may(user, kind.asset_id)) for may in (may_edit, may_see))
-        permitted = count_items(kind, editable)
-        visible = permitted if user.is_superuser else count_items(kind, seen)
+        editable = where & as_filter(may_edit(user, kind.asset_id))
+        visible = permitted = count_items(kind, editable)
+        if not user.is_superuser:
+            visible = count_items(kind, where & as_filter(may_see(user, kind.asset_id)))
         changed = edit_as(Actor.person(user), kind, editable, edit)
     return BulkResult(changed, max(0, permitted - changed), visible - permitted)
 

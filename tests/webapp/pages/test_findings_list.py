@@ -5,7 +5,7 @@ import re
 import pytest
 
 from models.findings import Finding
-from tests.factories import all_of, make_admin, make_asset, make_findings, make_user
+from tests.factories import all_of, make_admin, make_asset, make_findings, make_organization, make_user
 from tests.support.pages import counted_queries, links_in, sign_in, text_of
 
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -61,6 +61,17 @@ def test_the_queries_do_not_grow_with_the_rows(client):
         with counted_queries() as queries:
             client.get("/findings")
         assert len(queries) == 6
+
+
+def test_the_queries_do_not_grow_with_the_assets_that_a_user_is_granted(client):
+    organization = make_organization()
+    sign_in(client, make_user(reads=[organization]))
+    for assets in (1, 12):
+        for number in range(assets):
+            make_findings(5, asset=make_asset(f"asset {assets} {number}", organization))
+        with counted_queries() as queries:
+            client.get("/findings")
+        assert len(queries) == 8
 
 
 def test_text_stays_text_in_the_list_and_in_its_export(client):
