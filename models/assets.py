@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.columns import Frozen, JsonMap, JsonTuple
+from models.columns import Frozen, JsonMap, JsonTuple, flag
 from models.database import NEVER_REUSE_IDS, Base
 from models.times import utc_now
 
@@ -56,6 +56,7 @@ class Asset(Base):
     decided: Mapped[Frozen] = mapped_column(JsonMap, default=Frozen())
     created: Mapped[datetime] = mapped_column(default=utc_now)
     description: Mapped[str | None]
+    archived: Mapped[bool] = flag()
 
     organization: Mapped[Organization] = relationship()
     sla_configuration: Mapped[SlaConfiguration] = relationship()

@@ -44,7 +44,14 @@ class Finding(Base):
         ),
         *(
             _index_where(column, column, f"{column} IS NOT NULL")
-            for column in ("assignee", "cwe", "duplicate_of_id", "risk_accepted_until", "dependency_scope")
+            for column in (
+                "assignee",
+                "cwe",
+                "duplicate_of_id",
+                "resembles_id",
+                "risk_accepted_until",
+                "dependency_scope",
+            )
         ),
         *(
             _index_where(flag, "id", flag, f"{flag} = 1")
@@ -77,7 +84,7 @@ class Finding(Base):
     # What this Finding's own series last said: `active`, `gone`, or how the scanner set it aside.
     # Empty until an import has said.
     scanner_status: Mapped[str | None]
-    # A copy of its Engagement's flag, so that lists need no join to leave it out.
+    # Its Engagement or its Asset is archived. It is copied here so that lists need no join to leave it out.
     archived: Mapped[bool] = flag()
     is_secret: Mapped[bool] = flag()
 

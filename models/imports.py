@@ -42,8 +42,8 @@ class Import(Base):
     # On a failed import, these are empty where they were not known, or not the user's to write to.
     scan_type: Mapped[str | None]
     asset_id: Mapped[int | None] = mapped_column(sa.ForeignKey("assets.id"))
-    engagement_id: Mapped[int | None] = mapped_column(sa.ForeignKey("engagements.id"))
-    test_id: Mapped[int | None] = mapped_column(sa.ForeignKey("tests.id"))
+    engagement_id: Mapped[int | None] = mapped_column(sa.ForeignKey("engagements.id"), index=True)
+    test_id: Mapped[int | None] = mapped_column(sa.ForeignKey("tests.id"), index=True)
     # From a scanner that probes a running application.
     dynamic: Mapped[bool] = mapped_column(default=False)
     service: Mapped[str | None]
