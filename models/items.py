@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from models.columns import LARGEST_ID, Id
 from models.database import db, end_read
-from models.errors import NotFound
+from models.errors import Counted, NotFound
 from models.fields import Item, Kind
-from models.sql import Clause, count_all, count_up_to
+from models.sql import Clause, count_all, count_up_to, for_all_rows
 from models.users import User
 from models.visibility import may_see
 
@@ -70,6 +70,11 @@ def count_items(kind: Kind, where: Clause, most: int | None = None) -> int:
     return (
         count_up_to(sa.select(kind.model.id).where(where), most) if most else count_all(kind.model.id, where)
     )
+
+
+def counted_items(kind: Kind, where: Clause) -> Counted:
+    ids = db.session.connection().scalars(sa.select(kind.model.id).where(for_all_rows(where)))
+    return Counted(ids, kind.label)
 
 
 def read_chunks(kind: Kind, query: sa.Select[Any], where: Clause, size: int) -> Iterator[list[Item]]:

@@ -55,6 +55,11 @@ function localTime(moment) {
     document.getElementById("toasts").append(toast);
     return toast;
   }
+  function showNewCount(headers, form) {
+    if (!headers.has("X-Counted")) return;
+    form.querySelector("[name=counted]").value = headers.get("X-Counted");
+    form.querySelector("[data-counted]").textContent = headers.get("X-Counted-Text");
+  }
   delegate("click", "[data-dismiss]", (button) => button.parentElement.remove());
   delegate("animationend", ".toast-message", (toast) => toast.remove());
 
@@ -71,6 +76,7 @@ function localTime(moment) {
     if (ctx.hx.redirect) return;
     if (ctx.response.headers.get("Content-Type")?.startsWith("text/plain")) {
       showError(ctx.text, ctx.sourceElement);
+      showNewCount(ctx.response.headers, ctx.sourceElement);
       ctx.text = ""; // Even with no swap, htmx would act on any partial that the text quotes.
     } else if (ctx.response.status >= 500) showOffline();
   });
@@ -113,7 +119,11 @@ function localTime(moment) {
     agreed = false;
   });
 
-  delegate("click", "[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
+  delegate("click", "[data-open]", (button) => {
+    const dialog = document.getElementById(button.dataset.open);
+    dialog.querySelector("[data-refusal]")?.replaceChildren();
+    dialog.showModal();
+  });
   delegate("click", "[data-close]", (button) => button.closest("dialog").close());
   delegate("click", "a.menu-item, button.menu-item", (item) => item.closest("[popover]")?.hidePopover());
   document.addEventListener("toggle", ({ target, newState }) => {

@@ -6,7 +6,7 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 
-from models.errors import Refused
+from models.errors import CountMoved, Refused
 from webapp.replies import from_htmx, previous_page
 
 MESSAGES = {
@@ -21,7 +21,11 @@ def init_errors(app: Flask) -> None:
 
 
 def _refused(error: Refused) -> Response:
-    return _reply(error.status, str(error))
+    response = _reply(error.status, str(error))
+    if isinstance(error, CountMoved):
+        # app.js puts these into the dialog, which then asks about the new count.
+        response.headers.update({"X-Counted": error.now.token, "X-Counted-Text": error.now.text})
+    return response
 
 
 def _http_error(error: HTTPException) -> Response:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import undefer
 
+from jobs.batches import batches
 from models.audit import audit
 from models.connections import Connection
 from models.database import db, end_read, lock_name, wake, write
 from models.deliveries import REPLAYABLE, UNFINISHED, Delivery, DeliveryStatus, count_as_told
-from models.errors import Conflict, Forbidden, NotFound
+from models.errors import Conflict, Counted, Forbidden, NotFound
 from models.rules import Mode, Rule
 from models.runs import Run
 from models.sql import Clause, among
@@ -49,6 +50,18 @@ def deletable_by(user: User) -> Clause:
     return _may_delete(user) & ~_IS_HELD & (Delivery.status != DeliveryStatus.DISPATCHED)
 
 
+def count_replayable(user: User, where: Clause) -> Counted:
+    return _count(where & replayable_by(user))
+
+
+def count_deletable(user: User, where: Clause) -> Counted:
+    return _count(where & deletable_by(user))
+
+
+def _count(where: Clause) -> Counted:
+    return Counted(db.session.scalars(sa.select(Delivery.id).where(where)), "delivery", "deliveries")
+
+
 def holds(delivery_id: int, condition: Clause) -> bool:
     return db.session.execute(
         sa.select(sa.exists().where(Delivery.id == delivery_id, condition))
@@ -68,14 +81,14 @@ def replay_one(user: User, delivery_id: int) -> None:
         raise Conflict(f'It was not replayed: the connection "{name}" is gone or switched off.')
 
 
-def replay(user: User, where: Clause) -> int:
+def replay(user: User, where: Clause, counted: str | None = None) -> int:
     """Gives six new attempts to those that match and can be replayed, and returns how many that is."""
     its_connection = sa.and_(
         Connection.name == Delivery.connection_name, Connection.kind == Delivery.channel, Connection.enabled
     )
     where &= replayable_by(user)
     replayed = 0
-    for ids in _id_batches(where):
+    for ids in _id_batches(where, counted):
         with write() as session:
             # A connection that was deleted meanwhile would leave them pending for good.
             session.execute(sa.select(Connection.id).with_for_update(read=True, key_share=True))
@@ -123,11 +136,11 @@ def delete_one(user: User, delivery_id: int) -> None:
         raise Conflict("It is being sent at this moment. Delete it once that has finished.")
 
 
-def delete(user: User, where: Clause) -> int:
+def delete(user: User, where: Clause, counted: str | None = None) -> int:
     """Deletes those that match, except under a hold or while being sent, and returns how many."""
     where &= deletable_by(user)
     deleted = 0
-    for ids in _id_batches(where):
+    for ids in _id_batches(where, counted):
         with write() as session:
             removal = sa.delete(Delivery).where(among(Delivery.id, ids), where)
             gone = session.execute(removal.returning(Delivery.id, Delivery.run_id, Delivery.status)).all()
@@ -161,10 +174,13 @@ def count_by_status(run_ids: Iterable[int]) -> dict[str, int]:
     return {status.value: found[status] for status in DeliveryStatus if status in found}
 
 
-def _id_batches(where: Clause) -> Iterator[Sequence[int]]:
-    """Newest first, in transactions short enough to hold nobody up."""
-    newest = query = sa.select(Delivery.id).where(where).order_by(Delivery.id.desc()).limit(_BATCH)
-    while ids := db.session.scalars(query).all():
-        end_read()
-        yield ids
-        query = newest.where(Delivery.id < ids[-1])
+def _id_batches(where: Clause, counted: str | None) -> Iterator[Sequence[int]]:
+    """Newest first, in transactions short enough to hold nobody up.
+
+    The ids are read once, so that one which comes to match between two batches is not taken.
+    """
+    matching = _count(where)
+    end_read()
+    if counted is not None:
+        matching.confirm(counted)
+    return batches(reversed(matching.ids), _BATCH)

@@ -1,12 +1,14 @@
 """Cancelling runs. A running one notices at its next heartbeat, and can no longer commit."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from jobs.rules.access import controlled_rule, visible_run
 from models.database import db, wake, write
 from models.errors import Conflict
 from models.runs import UNFINISHED, Run, RunStatus
-from models.sql import Clause
+from models.sql import Clause, among
 from models.times import utc_now
 from models.users import User
 
@@ -21,10 +23,14 @@ def cancel_run(user: User, run_id: int) -> None:
         wake("runs", rule.id)
 
 
-def cancel_queue(user: User, rule_id: int) -> int:
-    """Cancels all of a rule's waiting and running runs, and returns how many there were."""
+def cancel_queue(user: User, rule_id: int, only: Collection[int] | None = None) -> int:
+    """Cancels a rule's waiting and running runs, and returns how many there were.
+
+    `only` names the runs that a dialog counted. A busy queue never holds still for a count to be confirmed.
+    """
     with write():
-        return _cancel(user, Run.rule_id == controlled_rule(user, rule_id).id)
+        of_rule = Run.rule_id == controlled_rule(user, rule_id).id
+        return _cancel(user, of_rule if only is None else of_rule & among(Run.id, only))
 
 
 def _cancel(user: User, which: Clause) -> int:

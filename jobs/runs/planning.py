@@ -26,11 +26,23 @@ def plan_run(run: Run, heartbeat: Heartbeat, *, offline: bool) -> Plan:
     context.descends_from_creation = _descends_from_creation(run.source_run_id)
     planned = plan(Graph(run.version.graph), context, run.input)
     guard, changed = run.version.change_guard, planned.items_changed
-    if not planned.failure and guard is not None and changed > guard and not run.ignore_guard:
+    agreed = _agreed_to(run)
+    if not planned.failure and guard is not None and changed > max(guard, agreed):
         items = planned.kind.plural if changed > 1 else planned.kind.label
-        error = f"It would change {changed:,} {items}, and the rule's change guard allows {guard:,}."
-        planned.failure = Failure(error, would_change=changed)
+        limit = f"the rule's change guard allows {guard:,}"
+        if agreed > guard:
+            limit = f"Run anyway was confirmed for {agreed:,}"
+        planned.failure = Failure(f"It would change {changed:,} {items}, and {limit}.", would_change=changed)
     return planned
+
+
+def _agreed_to(run: Run) -> int:
+    """The count that "Run anyway" asked about. Recovery may have put a lost attempt in between."""
+    while run.ignore_guard and (earlier := db.session.get(Run, run.retry_of_id or 0)):
+        if earlier.would_change is not None:
+            return earlier.would_change
+        run = earlier
+    return 0
 
 
 def _descends_from_creation(source_run_id: int | None) -> bool:

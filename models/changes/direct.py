@@ -15,7 +15,7 @@ from models.database import db, lock_name, write
 from models.errors import Conflict, Forbidden, Refused
 from models.fields import ASSET, FINDING, Kind
 from models.findings import Finding
-from models.items import count_items, visible_fields
+from models.items import count_items, counted_items, visible_fields
 from models.sql import Clause, among, as_filter
 from models.users import User
 from models.visibility import may_edit, may_edit_organization, may_see
@@ -38,9 +38,25 @@ def edit_as(actor: Actor, kind: Kind, where: Clause, edit: Edit) -> int:
             return door.edit(kind, where, edit)
 
 
-def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit) -> BulkResult:
+def editable_by(user: User, kind: Kind, where: Clause) -> Clause:
+    return where & as_filter(may_edit(user, kind.asset_id))
+
+
+def _lock_as_counted(kind: Kind, where: Clause, counted: str) -> Clause:
+    """Returns `where` within the Assets that it has locked, since only there can nothing come to match."""
+    asset_ids = db.session.scalars(sa.select(kind.asset_id).where(where).distinct()).all()
+    lock_assets(among(Asset.id, asset_ids))
+    where &= among(kind.asset_id, asset_ids)
+    counted_items(kind, where).confirm(counted)
+    return where
+
+
+def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit, counted: str | None = None) -> BulkResult:
+    """`counted` is the token of the editable items that a dialog asked about."""
     with write():
-        editable = where & as_filter(may_edit(user, kind.asset_id))
+        editable = editable_by(user, kind, where)
+        if counted is not None:
+            editable = _lock_as_counted(kind, editable, counted)
         visible = permitted = count_items(kind, editable)
         if not user.is_superuser:
             visible = count_items(kind, where & as_filter(may_see(user, kind.asset_id)))

@@ -13,6 +13,7 @@ from tests.benchmarks.site import timed
 from tests.benchmarks.sweeps import HALF, SWEEP
 from tests.factories import SETUP
 from tests.graphs import chain, graph, manual, node, tag, when
+from tests.support.pages import counted_in
 
 NODES = [
     node("finding.set_severity", severity="Critical"),
@@ -69,7 +70,9 @@ def measure(bench):
             return per_change(prepare(site))
 
     def by_hand(site):
-        browser, form = site.browser(), {"all": "1", "set.severity": "Critical"}
+        browser = site.browser()
+        counted = counted_in(browser.get(f"{site.url}/findings/counted?severity=Medium,High"))
+        form = counted | {"set.severity": "Critical"}
         return lambda: browser.post(
             f"{site.url}/findings/edit?severity=Medium,High", form, allow_redirects=False
         )

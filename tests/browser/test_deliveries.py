@@ -45,7 +45,7 @@ def test_an_admin_sets_up_a_webhook_and_replays_what_it_refused(page, sign_in, c
         page.get_by_label("Select delivery 1").check()
         page.get_by_role("button", name="Replay", exact=True).click()
         page.get_by_role("button", name="Replay 1").click()
-        page.get_by_role("dialog").get_by_role("button", name="Replay 1").click()
+        page.get_by_role("dialog").get_by_role("button", name="Replay").click()
         expect(page.get_by_text("No deliveries match")).to_be_visible()
 
     page.get_by_role("link", name="Alerts").click()

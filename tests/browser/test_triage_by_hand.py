@@ -63,6 +63,31 @@ def test_an_analyst_filters_edits_in_bulk_and_hands_one_finding_back(page, sign_
     expect(page.get_by_role("heading", level=1)).to_have_text("Findings")
 
 
+def test_a_bulk_edit_whose_number_has_moved_asks_again_and_keeps_what_was_entered(
+    page, sign_in, check_accessibility
+):
+    make_findings(3)
+    sign_in(make_admin())
+    page.goto("/findings")
+    page.get_by_role("button", name="Edit all").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("This changes 3 Findings")
+    dialog.get_by_label("Severity").select_option("Info")
+    dialog.get_by_label("Add tags").fill("legacy")
+
+    make_findings(47)
+    dialog.get_by_role("button", name="Apply").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("The number has moved from 3 to 50 Findings.")
+    assert "409" in page.problems.pop()
+    expect(dialog).to_contain_text("This changes 50 Findings")
+    assert all_of(Finding, Finding.severity == "Info") == []
+    check_accessibility()
+
+    dialog.get_by_role("button", name="Apply").click()
+    expect(page.locator("#toasts")).to_contain_text("Changed 50 Findings.")
+    assert {(each.severity, each.tags) for each in all_of(Finding)} == {("Info", ("legacy",))}
+
+
 def test_markup_that_a_refusal_quotes_stays_text(page, sign_in):
     make_findings(1, title="Weak hash")
     sign_in(make_admin())

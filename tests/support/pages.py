@@ -29,6 +29,11 @@ def links_in(response):
     return [html.unescape(link) for link in re.findall(r'<a [^>]*?href="([^"]*)"', response.text)]
 
 
+def counted_in(response):
+    """The field that the page's first dialog with a count would send."""
+    return {"counted": re.search(r'name="counted" value="([^"]*)"', response.text)[1]}
+
+
 @contextmanager
 def counted_queries():
     """Yields the list of SELECTs issued inside the block."""

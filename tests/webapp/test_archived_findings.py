@@ -16,7 +16,7 @@ from models.runs import Run
 from tests.factories import SETUP, all_of, fresh, make_admin, make_asset, make_findings
 from tests.graphs import make_rule, manual, node, on_finding, run_graph, tag, when
 from tests.support.importing import Api, generic, imported
-from tests.support.pages import sign_in, text_of
+from tests.support.pages import counted_in, sign_in, text_of
 from webapp.items.asset_summary import active_counts, most_urgent
 from webapp.overview.findings import tally_findings
 
@@ -83,8 +83,9 @@ def test_home_and_the_asset_pages_do_not_count_them(admin):
 
 def test_a_bulk_edit_reaches_them_only_when_ticked_or_filtered_for(client, admin):
     shown, archived = make_findings([{}, {"archived": True}])
-    client.post("/findings/edit", data={"all": "", "add_tags": "all"})
-    client.post("/findings/edit?archived=true", data={"all": "", "add_tags": "filtered"})
+    for query, name in (("", "all"), ("archived=true", "filtered")):
+        counted = counted_in(client.get(f"/findings/counted?{query}"))
+        client.post(f"/findings/edit?{query}", data=counted | {"add_tags": name})
     client.post("/findings/edit", data={"id": archived, "add_tags": "ticked"})
     assert [tagged(name) for name in ("all", "filtered", "ticked")] == [[shown], [archived], [archived]]
 

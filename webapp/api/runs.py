@@ -194,5 +194,5 @@ def retry_run(run_id: int) -> Started:
 
 @endpoint("POST", f"{RUN}run_anyway/", Started, status=202)
 def run_anyway(run_id: int) -> Started:
-    """Retry a run that the change guard stopped, without the guard"""
+    """Retry a run that the change guard stopped, allowing as many changes as it counted"""
     return Started(run_id=retry(viewer(), run_id, ignore_guard=True))

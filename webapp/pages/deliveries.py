@@ -16,7 +16,7 @@ from models.deliveries import MAX_ATTEMPTS, Delivery, covered_items
 from models.errors import Refused
 from models.fields import FINDING, KINDS
 from models.runs import Run
-from models.sql import Clause, count_up_to
+from models.sql import Clause
 from webapp.access import rule_edit_required, rule_view_required, viewer
 from webapp.deliveries.filters import DELIVERY_FILTERS, PINNED, matching_deliveries
 from webapp.deliveries.record import DeliverySummary, record_of
@@ -54,13 +54,11 @@ def index() -> ResponseReturnValue:
 @rule_edit_required
 def actions() -> str:
     """The buttons for all that match. They load after the rows, since they count."""
-    newest = db.session.scalar(sa.select(sa.func.max(Delivery.id))) or 0
-    matching = sa.select(Delivery.id).where(matching_deliveries(requested_scope()), Delivery.id <= newest)
+    matching = matching_deliveries(requested_scope())
     return render_template(
         "deliveries/_actions.html",
-        newest=newest,
-        replayable=count_up_to(matching.where(manage.replayable_by(viewer())), None),
-        deletable=count_up_to(matching.where(manage.deletable_by(viewer())), None),
+        replayable=manage.count_replayable(viewer(), matching),
+        deletable=manage.count_deletable(viewer(), matching),
     )
 
 
@@ -115,7 +113,7 @@ def delete(delivery_id: int) -> ResponseReturnValue:
 @blueprint.post("/replay")
 @rule_edit_required
 def replay_many() -> ResponseReturnValue:
-    if replayed := manage.replay(viewer(), _chosen()):
+    if replayed := manage.replay(viewer(), _chosen(), request.form.get("counted")):
         return back(f"{count(replayed, 'delivery', 'deliveries')} will be sent again.", url_for(".index"))
     raise Refused(
         "Nothing was replayed. It takes a failed or dead delivery of yours, whose connection is on."
@@ -125,7 +123,7 @@ def replay_many() -> ResponseReturnValue:
 @blueprint.post("/delete")
 @rule_edit_required
 def delete_many() -> ResponseReturnValue:
-    if deleted := manage.delete(viewer(), _chosen()):
+    if deleted := manage.delete(viewer(), _chosen(), request.form.get("counted")):
         return back(f"Deleted {count(deleted, 'delivery', 'deliveries')}.", url_for(".index"))
     raise Refused(
         "Nothing was deleted. Superusers delete deliveries, and owners their rules' simulated ones;"
@@ -134,10 +132,9 @@ def delete_many() -> ResponseReturnValue:
 
 
 def _chosen() -> Clause:
-    """The ticked rows, or all that matched when the button was drawn."""
-    if "up_to" in request.form:
-        [newest] = DELIVERY_FILTERS["id"].parse(request.form["up_to"].partition(",")[0])
-        return sa.and_(matching_deliveries(requested_scope()), Delivery.id <= newest)
+    """The ticked rows, or with `counted` all that the filters in the address match."""
+    if "counted" in request.form:
+        return matching_deliveries(requested_scope())
     if "id" not in request.form:
         raise Refused("Select at least one delivery.")
     return matching_deliveries({"id": request.form.getlist("id")})

@@ -4,10 +4,11 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from models.changes import edit_by_hand, edit_one
+from models.changes.direct import editable_by
 from models.errors import Refused
 from models.fields import ASSET, FINDING
 from models.filters import matching
-from models.items import count_items, visible_item
+from models.items import count_items, counted_items, visible_item
 from webapp.access import viewer
 from webapp.downloads import csv_download
 from webapp.items.forms import requested_edit
@@ -34,9 +35,15 @@ BELONGS_TO = {
 @blueprint.get("/total")
 def total(items: str) -> str:
     kind = KINDS[items]
-    return render_template(
-        "items/_total.html", total=count(count_items(kind, requested_items(kind)), kind.label)
-    )
+    return count(count_items(kind, requested_items(kind)), kind.label)
+
+
+@blueprint.get("/counted")
+def counted(items: str) -> str:
+    """What Edit all asks about. It reads every id, so it waits until the dialog is opened."""
+    kind = KINDS[items]
+    editable = editable_by(viewer(), kind, requested_items(kind))
+    return render_template("items/_counted.html", counted=counted_items(kind, editable))
 
 
 @blueprint.get("/export.csv")
@@ -50,9 +57,9 @@ def export(items: str) -> ResponseReturnValue:
 
 @blueprint.post("/edit")
 def edit_many(items: str) -> ResponseReturnValue:
-    """Edits the ticked rows, or with `all` whatever the filters in the address match."""
+    """Edits the ticked rows, or with `counted` all that the filters in the address match."""
     kind = KINDS[items]
-    if "all" in request.form:
+    if "counted" in request.form:
         where = requested_items(kind)
     elif "id" in request.form:
         where = matching(kind, {"id": request.form.getlist("id")})
@@ -61,7 +68,7 @@ def edit_many(items: str) -> ResponseReturnValue:
     edit = requested_edit(viewer(), kind, request.form)
     if edit is None:
         raise Refused("Choose something to change.")
-    result = edit_by_hand(viewer(), kind, where, edit)
+    result = edit_by_hand(viewer(), kind, where, edit, request.form.get("counted"))
     said = [f"Changed {count(result.changed, kind.label)}."]
     if result.unchanged:
         said.append(f"{result.unchanged:,} needed no change.")

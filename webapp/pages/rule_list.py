@@ -13,6 +13,7 @@ from jobs.rules.health import blocked_reason
 from jobs.rules.schedule import describe_schedule
 from jobs.runs import cancel, start
 from models.fields import FieldType
+from models.fields.types import read_value
 from models.filters import Filter
 from models.filters.common import by_search, mentions
 from models.rules import Mode, Rule
@@ -20,7 +21,7 @@ from models.users import User
 from webapp.access import rule_view_required, viewer
 from webapp.lists import Sorts, matching_filters, requested_page, requested_scope
 from webapp.replies import back, from_htmx, go
-from webapp.runs.latest import latest_runs, unfinished_counts
+from webapp.runs.latest import latest_runs, unfinished_runs
 from webapp.ui.controls import controls_of
 from webapp.ui.formats import count
 
@@ -52,7 +53,7 @@ def index() -> str:
         schedules={rule.id: describe_schedule(rule.schedule) for rule in page.rows if rule.schedule},
         blocked={rule.id: blocked_reason(rule, lookups) for rule in page.rows},
         latest=latest_runs([rule.id for rule in page.rows]),
-        unfinished=unfinished_counts(),
+        unfinished=unfinished_runs(),
     )
 
 
@@ -85,7 +86,11 @@ def take_ownership(rule_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:rule_id>/cancel-queue")
 def cancel_queue(rule_id: int) -> ResponseReturnValue:
-    return back(f"Cancelled {count(cancel.cancel_queue(viewer(), rule_id), 'run')}.", url_for(".index"))
+    counted = [read_value(FieldType.INTEGER, text, "runs") for text in request.form.get("runs", "").split()]
+    said = f"Cancelled {count(cancel.cancel_queue(viewer(), rule_id, counted), 'run')}."
+    if left := len(unfinished_runs().get(rule_id, ())):
+        said += f" The queue still has {count(left, 'run')} that you were not asked about."
+    return back(said, url_for(".index"))
 
 
 @blueprint.post("/<int:rule_id>/delete")

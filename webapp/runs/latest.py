@@ -1,6 +1,6 @@
 """The latest runs of rules, and the undos of runs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -42,10 +42,10 @@ def latest_runs(rule_ids: Collection[int]) -> dict[int | None, list[Any]]:
     return latest
 
 
-def unfinished_counts() -> dict[int | None, int]:
-    # Grouped in the order of the status index, or SQLite walks all runs by rule.
-    query = sa.select(Run.rule_id, sa.func.count()).where(Run.status.in_(UNFINISHED))
-    counts = Counter[int | None]()
-    for rule_id, amount in db.session.execute(query.group_by(Run.status, Run.rule_id)):
-        counts[rule_id] += amount
-    return counts
+def unfinished_runs() -> dict[int | None, list[int]]:
+    """The ids of each rule's waiting and running runs."""
+    query = sa.select(Run.rule_id, Run.id).where(Run.status.in_(UNFINISHED))
+    by_rule = defaultdict(list)
+    for rule_id, run_id in db.session.execute(query):
+        by_rule[rule_id].append(run_id)
+    return dict(by_rule)

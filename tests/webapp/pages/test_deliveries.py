@@ -16,7 +16,7 @@ from models.users import Grant
 from tests.factories import all_of, make_asset, make_findings, make_user
 from tests.graphs import manual, node, run_graph
 from tests.sending import after, connect, dispatch, send_live
-from tests.support.pages import counted_queries, links_in, sign_in, text_of
+from tests.support.pages import counted_in, counted_queries, links_in, sign_in, text_of
 
 pytest_plugins = ["tests.standins.fixtures"]
 HOOK = node("notify.webhook", connection="webhook", per_item=True)
@@ -66,7 +66,7 @@ def test_nothing_that_quotes_an_item_reaches_another_rule_viewer(client, run):
         page = client.get(f"/deliveries{path}")
         assert "answered 400" in page.text and "confidential" not in page.text
     assert [client.post(f"/deliveries/2/{verb}").status_code for verb in ("replay", "delete")] == [403, 403]
-    assert client.post("/deliveries/replay", data={"up_to": 3}).status_code == 400
+    assert client.post("/deliveries/replay", data={"id": [2, 3]}).status_code == 400
     assert statuses() == ["sent", "failed", "failed"]
 
 
@@ -80,9 +80,22 @@ def test_replay_takes_ticked_rows_or_all_that_match_and_never_a_sent_one(client,
     assert client.post("/deliveries/1/replay").status_code == 409
     client.post("/deliveries/replay", data={"id": [1, 2]})
     assert statuses() == ["sent", "pending", "failed"]
-    assert "Replay 1" in text_of(client.get(f"/deliveries/actions?run={run.id}"))
-    client.post(f"/deliveries/replay?run={run.id}", data={"up_to": 3})
+    actions = client.get(f"/deliveries/actions?run={run.id}")
+    assert "Replay 1" in text_of(actions)
+    client.post(f"/deliveries/replay?run={run.id}", data=counted_in(actions))
     assert [each.status for each in dispatch()] == ["sent"] * 3 and len(receiver.accepted) == 3
+
+
+def test_replaying_all_asks_again_when_older_deliveries_have_failed_since_the_count(client, run, receiver):
+    client.post("/deliveries/2/replay")
+    counted = counted_in(client.get("/deliveries/actions"))
+    receiver.script.append((400, ""))
+    dispatch()
+    refusal = client.post("/deliveries/replay", data=counted)
+    assert refusal.status_code == 409 and "moved from 1 to 2 deliveries" in text_of(refusal)
+    assert statuses() == ["sent", "failed", "failed"]
+    client.post("/deliveries/replay", data={"counted": refusal.headers["X-Counted"]})
+    assert statuses() == ["sent", "pending", "pending"]
 
 
 def test_a_replay_needs_the_connection_and_takes_a_new_one_of_that_name(client, run, receiver):
@@ -95,11 +108,13 @@ def test_a_replay_needs_the_connection_and_takes_a_new_one_of_that_name(client, 
 
 def test_deleting_all_takes_only_what_matched_when_it_was_counted_and_is_logged(client, run):
     assert client.post("/deliveries/delete").status_code == 400
-    assert client.post("/deliveries/delete?staus=failed", data={"up_to": 3}).status_code == 400
-    client.post("/deliveries/delete?status=failed", data={"up_to": 2})
-    assert [each.id for each in all_of(Delivery)] == [1, 3]
+    counted = counted_in(client.get("/deliveries/actions?status=sent"))
+    assert client.post("/deliveries/delete?staus=sent", data=counted).status_code == 400
+    assert client.post("/deliveries/delete", data=counted).status_code == 409
+    client.post("/deliveries/delete?status=sent", data=counted)
+    assert [each.id for each in all_of(Delivery)] == [2, 3]
     assert [each.text for each in all_of(AuditEntry, AuditEntry.topic == "delivery")] == [
-        f"Deleted delivery 2 of run {run.id}."
+        f"Deleted delivery 1 of run {run.id}."
     ]
 
 
@@ -107,7 +122,7 @@ def test_nothing_is_deleted_under_a_hold(client, run):
     with write() as session:
         session.execute(sa.update(Run).values(hold_reason="Audit"))
     assert client.post("/deliveries/1/delete").status_code == 409
-    assert client.post("/deliveries/delete", data={"up_to": 3}).status_code == 400
+    assert client.post("/deliveries/delete", data={"id": [1, 2, 3]}).status_code == 400
     assert len(statuses()) == 3
 
 

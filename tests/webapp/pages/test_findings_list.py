@@ -6,7 +6,7 @@ import pytest
 
 from models.findings import Finding
 from tests.factories import all_of, make_admin, make_asset, make_findings, make_organization, make_user
-from tests.support.pages import counted_queries, links_in, sign_in, text_of
+from tests.support.pages import counted_in, counted_queries, links_in, sign_in, text_of
 
 MARKUP = '<img src=x onerror="alert(1)">'
 
@@ -105,8 +105,9 @@ def test_a_bulk_edit_of_a_selection_says_what_it_could_not_change(client):
 
 def test_a_bulk_edit_of_all_that_match_reaches_past_the_page(client):
     make_findings([{"severity": "Low"}] * 60 + [{"severity": "High"}])
-    form = {"all": "true", "status": "false_positive", "add_tags": "noise, old"}
-    sign_in(client, make_admin()).post("/findings/edit?severity=Low", data=form)
+    counted = counted_in(sign_in(client, make_admin()).get("/findings/counted?severity=Low"))
+    form = counted | {"status": "false_positive", "add_tags": "noise, old"}
+    client.post("/findings/edit?severity=Low", data=form)
     states = [(each.false_p, each.tags) for each in all_of(Finding)]
     assert states == [(True, ("noise", "old"))] * 60 + [(False, ())]
 
@@ -115,12 +116,12 @@ def test_a_bulk_edit_of_all_that_match_reaches_past_the_page(client):
     ("address", "form"),
     [
         ("/findings/edit", {"add_tags": "x"}),
-        ("/findings/edit?severty=Low", {"all": "true", "add_tags": "x"}),
-        ("/findings/edit", {"all": "true", "add_tags": "x", "status": "risk_accepted"}),
-        ("/findings/edit", {"all": "true", "add_tags": "x", "set.assignee": "nobody"}),
-        ("/findings/edit", {"all": "true", "set.active": "false"}),
-        ("/findings/edit", {"all": "true", "hand_back": "true", "set.severity": "Low"}),
-        ("/findings/edit", {"all": "true"}),
+        ("/findings/edit?severty=Low", {"counted": "", "add_tags": "x"}),
+        ("/findings/edit", {"counted": "", "add_tags": "x", "status": "risk_accepted"}),
+        ("/findings/edit", {"counted": "", "add_tags": "x", "set.assignee": "nobody"}),
+        ("/findings/edit", {"counted": "", "set.active": "false"}),
+        ("/findings/edit", {"counted": "", "hand_back": "true", "set.severity": "Low"}),
+        ("/findings/edit", {"counted": ""}),
     ],
 )
 def test_an_unclear_bulk_edit_is_refused_and_changes_nothing(client, address, form):

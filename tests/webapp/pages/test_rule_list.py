@@ -54,9 +54,19 @@ def test_the_list_polls_only_until_the_queue_is_cancelled(client, owner, rule):
     run_now(owner, rule.id)
     run_now(owner, rule.id)
     assert "every 1s" in sign_in(client, owner).get("/rules").text
-    page = client.post(f"/rules/{rule.id}/cancel-queue", follow_redirects=True)
+    page = client.post(f"/rules/{rule.id}/cancel-queue", data={"runs": "1 2"}, follow_redirects=True)
     assert "Cancelled 2 runs." in text_of(page)
     assert "every 1s" not in page.text
+
+
+def test_cancelling_a_queue_leaves_runs_that_came_after_the_count(client, owner, rule):
+    counted = run_now(owner, rule.id)
+    run_now(owner, rule.id)
+    page = sign_in(client, owner).post(
+        f"/rules/{rule.id}/cancel-queue", data={"runs": counted}, follow_redirects=True
+    )
+    assert "Cancelled 1 run. The queue still has 1 run" in text_of(page)
+    assert [run.status for run in all_of(Run)] == ["cancelled", "queued"]
 
 
 def test_a_deleted_rules_run_and_entries_still_show_its_name(client, rule):
