@@ -151,6 +151,8 @@ class FindingDetails(Base):
     report_digest: Mapped[str | None]
     # The scanner's own account of which problem it is, which no edit changes: see `jobs.imports.identity`.
     identity: Mapped[str | None]
+    # The id of the Finding that its sighting was first stored as. Empty until it has exchanged sightings.
+    sighting_id: Mapped[int | None]
     cvssv3: Mapped[str | None]
     locations: Mapped[tuple[str, ...]] = mapped_column(JsonTuple, default=())
     description: Mapped[str | None]
@@ -173,4 +175,5 @@ class Note(Base):
     author: Mapped[str]
     rule_id: Mapped[int | None]
     run_id: Mapped[int | None]
+    change_set_id: Mapped[int | None]
     text: Mapped[str]

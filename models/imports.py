@@ -25,6 +25,7 @@ OUTCOMES = ("created", "closed", "reopened", "updated", "untouched")
 class ImportStatus(StrEnum):
     COMPLETED = "completed"
     FAILED = "failed"
+    UNDONE = "undone"
 
 
 class Import(Base):
@@ -44,6 +45,8 @@ class Import(Base):
     asset_id: Mapped[int | None] = mapped_column(sa.ForeignKey("assets.id"))
     engagement_id: Mapped[int | None] = mapped_column(sa.ForeignKey("engagements.id"), index=True)
     test_id: Mapped[int | None] = mapped_column(sa.ForeignKey("tests.id"), index=True)
+    # Empty on one that failed, or that release 0.1.0 stored.
+    change_set_id: Mapped[int | None] = mapped_column(index=True)
     # From a scanner that probes a running application.
     dynamic: Mapped[bool] = mapped_column(default=False)
     service: Mapped[str | None]

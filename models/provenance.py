@@ -47,6 +47,7 @@ class Cause(Base):
     import_id: Mapped[int | None] = mapped_column(index=True)
     # What an import or the system was doing, such as "Trivy Scan" or "Accepted risk expired".
     label: Mapped[str | None]
+    change_set_id: Mapped[int | None] = mapped_column(index=True)
 
 
 class Provenance(Base):
@@ -63,8 +64,6 @@ class Provenance(Base):
     stored_changes: Mapped[dict[str, list[Any]]] = mapped_column("changes", sa.JSON)
     # More to show: `ai` ({model, answer, reason}).
     detail: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON(none_as_null=True))
-    # For Undo only: `values` that are truncated or hidden above, and the earlier `decided` records.
-    restore: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON(none_as_null=True), deferred=True)
     delivery_id: Mapped[int | None]
 
     cause: Mapped[Cause] = relationship(primaryjoin="foreign(Provenance.cause_id) == Cause.id", viewonly=True)

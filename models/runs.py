@@ -18,6 +18,8 @@ MAX_DEPTH = 3
 MANUAL = "manual"
 SCHEDULE = "schedule"
 UNDO = "undo"
+# Stands for a rule's id in the queue of the undos that have no rule, such as an import's.
+NO_RULE = 0
 
 
 class RunStatus(StrEnum):
@@ -84,7 +86,11 @@ class Run(Base):
     source_run_id: Mapped[int | None] = _link_to_run()
     retry_of_id: Mapped[int | None] = _link_to_run()
     undoes_run_id: Mapped[int | None] = _link_to_run()
-    # The import whose changes woke it.
+    # The record of what it changed, and for an undo the record that it takes back.
+    change_set_id: Mapped[int | None] = mapped_column(index=True)
+    undoes_change_set_id: Mapped[int | None] = mapped_column(index=True)
+    # The change set that woke it, and the import if it was one's.
+    woken_by_id: Mapped[int | None] = mapped_column(index=True)
     import_id: Mapped[int | None] = mapped_column(index=True)
     # The rules whose changes led here.
     chain: Mapped[tuple[int, ...]] = mapped_column(JsonTuple, default=())
@@ -181,11 +187,12 @@ def rule_as_it_stands(rule: Rule) -> dict[str, Any]:
     }
 
 
-def queue_run(rule: Rule, trigger: str, **columns: Any) -> int:
+def queue_run(rule: Rule | None, trigger: str, **columns: Any) -> int:
     """Adds a waiting run to the current writing transaction, and returns its id."""
-    values = {**rule_as_it_stands(rule), "rule_id": rule.id, "trigger": trigger, **columns}
+    of_rule = {**rule_as_it_stands(rule), "rule_id": rule.id} if rule else {}
+    values = {**of_rule, "trigger": trigger, **columns}
     run_id = db.session.execute(sa.insert(table_of(Run)).values(values).returning(Run.id)).scalar_one()
-    wake("runs", rule.id)
+    wake("runs", rule.id if rule else NO_RULE)
     return run_id
 
 

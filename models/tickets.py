@@ -1,6 +1,6 @@
 """A Finding's ticket in a tracker. It outlives its deliveries, so pruning never leads to a second one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -42,13 +42,20 @@ def tickets_of(finding_id: int) -> Sequence[Ticket]:
     return db.session.scalars(confirmed.order_by(Ticket.id)).all()
 
 
-def hand_over_tickets(heirs: Mapping[int, int]) -> None:
-    """Moves tickets from each Finding to its heir, unless that has its own."""
+def hand_over_tickets(heirs: Mapping[int, int], only: Container[int] | None = None) -> list[tuple[int, int]]:
+    """Moves tickets from each Finding to its heir, unless that has its own.
+
+    Returns each one's id with that of the Finding that it has left.
+    """
     concerned = sa.select(Ticket).where(among(Ticket.finding_id, [*heirs, *heirs.values()]))
     tickets = db.session.scalars(concerned).all()
     taken = {(ticket.finding_id, ticket.connection_name) for ticket in tickets}
+    moved = []
     for ticket in tickets:
-        heir = heirs.get(ticket.finding_id)
+        heir = heirs.get(ticket.finding_id) if only is None or ticket.id in only else None
         if heir and (heir, ticket.connection_name) not in taken:
             taken.add((heir, ticket.connection_name))
+            moved.append((ticket.id, ticket.finding_id))
             ticket.finding_id = heir
+    db.session.flush()
+    return moved

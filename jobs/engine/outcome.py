@@ -1,7 +1,7 @@
 """What planning produces: the changes and sends that a run would make, and its trace."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
@@ -67,8 +67,6 @@ class Plan:
         # (id, version) of the Assets of the items relied on, and the ids of those whose items it edits.
         self.assets_read: set[tuple[int, int]] = set()
         self.assets_edited: set[int] = set()
-        # Further work for the transaction that applies it.
-        self.on_apply: list[Callable[[], None]] = []
         self.calls_out = False
 
         self.items_entered = self.items_changed = self.scope_total = 0

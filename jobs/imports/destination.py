@@ -57,17 +57,20 @@ def find_destination(user: User | None, upload: Upload, *, reimport: bool) -> De
     )
 
 
-def ensure_asset(user: User | None, upload: Upload, actor: Actor) -> int:
-    """Inside the import's transaction. Names are locked from the top down, so no two uploads deadlock."""
+def ensure_asset(user: User | None, upload: Upload, actor: Actor) -> tuple[int, list[str]]:
+    """Returns its id, and which of `organization` and `asset` it had to create.
+
+    Inside the import's transaction. Names are locked from the top down, so no two uploads deadlock.
+    """
     name = upload.product_type_name or DEFAULT_ORGANIZATION
     lock_name(f"organization {name}")
     lock_name(f"asset {upload.product_name}")
     if asset_id := find_destination(user, upload, reimport=False).asset_id:
-        return asset_id
-    organization = places.organization_named(name) or places.save_organization(
-        user, Organization(), {"name": name}
-    )
-    return create_asset(actor, {"name": upload.product_name, "organization_id": organization.id})
+        return asset_id, []
+    existing = places.organization_named(name)
+    organization = existing or places.save_organization(user, Organization(), {"name": name})
+    asset_id = create_asset(actor, {"name": upload.product_name, "organization_id": organization.id})
+    return asset_id, ["asset"] if existing else ["organization", "asset"]
 
 
 class Target(NamedTuple):

@@ -8,7 +8,7 @@ from jobs.batches import batches
 from jobs.imports.problems import decisions
 from jobs.imports.problems.reading import read_problems
 from jobs.imports.problems.settling import Occasion
-from jobs.imports.problems.writing import ProblemWriter
+from jobs.imports.problems.writing import ProblemWriter, record_occasion
 from models.assets import Asset
 from models.audit import audit
 from models.changes import Actor, Door, open_door
@@ -66,7 +66,7 @@ def make_default(engagement: Engagement, user: User | None = None) -> None:
             # An Engagement that was the default only for having come first was a branch all along.
             was_in_default = _of(former) if user else Finding.reached_default.is_not(None)
             _mark_decisions(door, (Finding.asset_id == engagement.asset_id) & was_in_default, bool(user))
-            _settle(door, _of(engagement) & Finding.duplicate_of_id.is_not(None))
+            _settle(door, engagement.asset_id, _of(engagement) & Finding.duplicate_of_id.is_not(None))
             if user:
                 audit(
                     user,
@@ -87,7 +87,9 @@ def set_archived(door: Door, engagement: Engagement, archived: bool) -> None:
     door.touch(FINDING, ["archived"], [(archived, finding_id) for finding_id in ids])
     duplicates = sa.orm.aliased(Finding)
     has_duplicates = sa.exists().where(duplicates.duplicate_of_id == Finding.id)
-    _settle(door, _of(engagement) & (has_duplicates | Finding.duplicate_of_id.is_not(None)))
+    _settle(
+        door, engagement.asset_id, _of(engagement) & (has_duplicates | Finding.duplicate_of_id.is_not(None))
+    )
 
 
 def _of(engagement: Engagement) -> Clause:
@@ -103,10 +105,11 @@ def _mark_decisions(door: Door, which: Clause, are_from_default: bool) -> None:
         door.touch(FINDING, ["decided", "reached_default"], rows)
 
 
-def _settle(door: Door, which: Clause) -> None:
+def _settle(door: Door, asset_id: int, which: Clause) -> None:
     # Not the person's record: they have decided nothing about these Findings.
     by = Actor.system("A change of Engagement").decision(door.now)
     occasion = Occasion(by, door.now, is_import=False)
+    record_occasion(door, asset_id, occasion)
     original_id = sa.func.coalesce(Finding.duplicate_of_id, Finding.id)
     ids = db.session.scalars(sa.select(original_id).where(which).distinct()).all()
     for batch in batches(ids, BATCH):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from jobs.imports.destination import Destination, ensure_asset, ensure_target, find_destination
 from jobs.imports.engagements import set_archived
 from jobs.imports.feeds.lookup import enrich
+from jobs.imports.footprint import Footprint
 from jobs.imports.formats import all_formats, format_named
 from jobs.imports.reading.limits import BadReport
 from jobs.imports.reimport import Reimport
@@ -157,8 +158,9 @@ class Importer:
     def _apply(self, report: Report, record: Import) -> None:
         upload, actor = self.upload, Actor.importer(self.user, record.id, report.scan_type)
         found = self._destination()
-        asset_id = found.asset_id or ensure_asset(self.user, upload, actor)
+        asset_id, created = (found.asset_id, []) if found.asset_id else ensure_asset(self.user, upload, actor)
         with open_door(actor, [asset_id]) as door:
+            footprint = Footprint.begin(asset_id, created)
             target = ensure_target(asset_id, found, upload, report.scan_type, reimport=self.reimport)
             test, warnings = target.test, []
             if target.left_alone:
@@ -166,6 +168,7 @@ class Importer:
                     f"The Test follows the branch {target.left_alone}, so it was left alone."
                     f" This report went to the Engagement “{test.engagement.name}”."
                 )
+            footprint.note_target(test, target.earlier_test_ids)
             set_archived(door, test.engagement, False)
             record.asset_id, record.engagement_id, record.test_id = asset_id, test.engagement_id, test.id
             record.service = (
@@ -188,6 +191,8 @@ class Importer:
                 setattr(test, name, value)
             record.warnings = tuple(map(storable, (*warnings, *work.warnings)))[:MOST_WARNINGS]
             _record_outcomes(record, work, before)
+            record.change_set_id = door.change_set.id
+            door.change_set.details["footprint"] = footprint.finish(test, work.series)
 
 
 def import_report(user: User | None, path: Path, upload: Upload, *, reimport: bool = True) -> Import:

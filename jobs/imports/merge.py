@@ -7,17 +7,19 @@ from jobs.batches import batches
 from jobs.imports.contract import GONE, MERGED, Reported
 from jobs.imports.duplicates import Links, OtherSeries
 from jobs.imports.identity import names_a_cve
-from jobs.imports.matching.twins import Pair
+from jobs.imports.matching.twins import Pair, grouped
 from jobs.imports.problems import following
 from jobs.imports.problems.decisions import RULE_TAGS
+from jobs.imports.problems.following import IS_REPORTED
 from jobs.imports.problems.joining import Group, join_problems
 from jobs.imports.problems.reading import read_problems, tags_from_rules
-from jobs.imports.problems.settling import CLOSES_AT, IS_REPORTED, OUTCOME, Occasion
-from jobs.imports.problems.writing import QUIET, RESPELT, ProblemWriter
+from jobs.imports.problems.settling import OUTCOME, Occasion
+from jobs.imports.problems.writing import QUIET, RESPELT, ProblemWriter, record_occasion
 from jobs.imports.stored import Original, Stored, read_originals
 from jobs.imports.upload import Upload
 from models.changes import Door, status
 from models.changes.records import standing
+from models.changes.steps import Heard
 from models.columns import Frozen
 from models.fields import FINDING, Item
 from models.imports import OUTCOMES
@@ -55,7 +57,8 @@ class Merge:
     def __init__(self, door: Door, test: Test, upload: Upload) -> None:
         self._door, self._test, self._upload = door, test, upload
         self._time = time = upload.scan_time(door.now)
-        self._occasion = Occasion(door.actor.decision(door.now), door.now, time.latest)
+        self._occasion = Occasion(door.change_set.signature, door.now, time.latest)
+        record_occasion(door, test.engagement.asset_id, self._occasion)
         self._shared = {"asset_id": test.engagement.asset_id, "test_id": test.id, "last_seen": time.earliest}
         self._where = {
             "engagement.id": test.engagement_id,
@@ -83,6 +86,7 @@ class Merge:
         self._mark_as_seen(matched)
         with_news = {old.id for _, old in pairs}
         self.outcomes["untouched"] += (old.id for _, old in matched if old.id not in with_news)
+        self._record_untouched([pair for pair in found.pairs if pair[1].id not in with_news])
         originals = read_originals({links[id(result)][0] for result in new if id(result) in links})
         # What was read of these is about to be out of date.
         changing = {old.original_id for old in (*found.missing, *(old for _, old in (*pairs, *found.merged)))}
@@ -101,6 +105,16 @@ class Merge:
         now = self._time.earliest
         seen = [(now, old.id) for _, old in pairs if not old.last_seen or old.last_seen < now]
         self._door.touch(FINDING, ["last_seen"], sorted(seen))
+
+    def _record_untouched(self, pairs: list[Pair]) -> None:
+        """Once something earlier has been undone, the same report may be news."""
+        alike = grouped(pairs, lambda pair: (pair[1].scanner_status, self._may_reopen(pair[0])))
+        for (said, may_reopen), own in alike.items():
+            heard = Heard(said=said, may_reopen=may_reopen)
+            self._door.change_set.alike(FINDING, (old.id for _, old in own), heard)
+
+    def _may_reopen(self, result: Reported) -> bool:
+        return self._is_wanted(result) and not self._upload.do_not_reactivate
 
     def _has_news(self, result: Reported, old: Stored, originals: dict[int, Original]) -> bool:
         """False only where settling its problem is sure to change nothing, as it is for most of a rescan."""
@@ -167,15 +181,13 @@ class Merge:
         new: dict[int, Item] = {}
         for group in groups:
             for result, old in group.pairs:
-                self._follow(findings[old.id], result, old, is_moved=old.id in found.other_checkout)
+                self._note_outcome(findings[old.id], old, is_moved=old.id in found.other_checkout)
+                writer.hear(findings[old.id], self._heard(findings[old.id], result, old))
             for _, old in group.merged:
-                findings[old.id]["scanner_status"] = MERGED
+                writer.hear(findings[old.id], Heard(said=MERGED))
             for old in group.missing:
-                findings[old.id] |= {
-                    "scanner_status": GONE,
-                    CLOSES_AT: self._time.earliest,
-                    OUTCOME: "missed",
-                }
+                findings[old.id][OUTCOME] = "missed"
+                writer.hear(findings[old.id], Heard(said=GONE, at=self._time.earliest))
             for result in group.new:
                 about = {
                     "id": None,
@@ -202,8 +214,7 @@ class Merge:
             for finding_id, tags in tags_from_rules(tagged).items():
                 tagged[finding_id][RULE_TAGS] = tags
 
-    def _follow(self, finding: Item, result: Reported, old: Stored, *, is_moved: bool) -> None:
-        following.follow_wording(finding, result, old.identity)
+    def _note_outcome(self, finding: Item, old: Stored, *, is_moved: bool) -> None:
         finding[OUTCOME] = "reported"
         if old.identity.is_partial:
             finding[QUIET] = _NEW_FIELDS
@@ -213,19 +224,16 @@ class Merge:
         if is_moved:
             finding[QUIET] = finding.get(QUIET, set()) | {"file_path"}
 
+    def _heard(self, finding: Item, result: Reported, old: Stored) -> Heard:
         last_time = old.scanner_status or ("active" if old.active or old.duplicate_of_id else None)
         said = following.said_of(result, self._upload, last_time)
-        may_reopen = self._is_wanted(result) and not self._upload.do_not_reactivate
-        if said == "mitigated":
-            # It closes when the scanner starts to say so. Someone who has reopened it since knew that.
-            was_reopened = old.scanner_status is None and standing(old.decided, "status")
-            if old.scanner_status != said and not was_reopened:
-                finding[CLOSES_AT] = result.mitigated or self._time.earliest
-        elif old.is_mitigated and not may_reopen:
-            return
-        else:
-            finding[IS_REPORTED] = may_reopen or not old.duplicate_of_id
-        finding["scanner_status"] = said
+        # A tag arrives once, so one that someone has removed stays away.
+        new_tags = tuple(tag for tag in result.tags if tag not in old.identity.tags)
+        was_reopened = old.scanner_status is None and standing(old.decided, "status")
+        closed = (
+            (result.mitigated or self._time.earliest) if said == "mitigated" and not was_reopened else None
+        )
+        return Heard(following.news_of(finding, result), new_tags, said, self._may_reopen(result), closed)
 
 
 def _may_be_known_elsewhere(

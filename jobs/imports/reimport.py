@@ -45,6 +45,7 @@ class Reimport:
         # The Findings of earlier Tests that each stands for, by its id.
         self._earlier: dict[int, list[Stored]] = {}
         self.outcomes = self._merge.outcomes
+        self.series = self._log.replaced
         # How many Findings stay open in each place that the report did not cover.
         self.kept_open: Counter[str] = Counter()
         self.warnings: list[str] = []

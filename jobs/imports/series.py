@@ -26,6 +26,8 @@ class SeriesLog:
         newest = logged.with_only_columns(Series.key, sa.func.max(Series.test_id)).group_by(Series.key)
         rows = db.session.scalars(logged.where(sa.tuple_(Series.key, Series.test_id).in_(newest)))
         self._latest = {row.key: row for row in rows}
+        # By the key of each series that it has recorded: what the Test's own row held before, if it had one.
+        self.replaced: dict[str, tuple[datetime, bool] | None] = {}
 
     def later_scan(self, scope: Scope) -> datetime | None:
         """The time of the series' latest scan, if this one is older."""
@@ -45,6 +47,7 @@ class SeriesLog:
         key, scanned = digest(scope), self._time.earliest
         latest = self._latest.get(key)
         row = latest if latest and latest.test_id == self._test_id else Series(test_id=self._test_id, key=key)
+        self.replaced[key] = (row.scanned, row.spared_findings) if row is latest else None
         row.scanned = max(scanned, latest.scanned) if latest else scanned
         row.spared_findings = (
             bool(latest and latest.spared_findings) if spared_findings is None else spared_findings

@@ -35,7 +35,9 @@ class OnImport(ScanTrigger):
 
     @property
     def _statuses(self) -> list[str]:
-        return [status for status in ImportStatus if self.on in (status, "any")]
+        return [
+            status for status in (ImportStatus.COMPLETED, ImportStatus.FAILED) if self.on in (status, "any")
+        ]
 
     def events(self) -> tuple[str, ...]:
         return tuple(f"import.{status}" for status in self._statuses)

@@ -6,7 +6,7 @@ from models.columns import LARGEST_ID
 from models.database import db
 from models.errors import Conflict, Forbidden, NotFound, suggestion
 from models.rules import Rule
-from models.runs import Run
+from models.runs import UNDO, Run
 from models.users import User
 
 
@@ -23,6 +23,13 @@ def require_rule_edit(user: User) -> None:
 def controls(user: User, rule: Rule | None) -> bool:
     """Whether the user may change the rule, press Run Now, and cancel, retry or undo its runs."""
     return rule is not None and (user.is_superuser or (user.rule_edit and rule.owner_id == user.id))
+
+
+def controls_run(user: User, run: Run) -> bool:
+    """Whether the user may cancel, retry or undo it. A run that has no rule is its owner's."""
+    if run.rule:
+        return controls(user, run.rule)
+    return user.is_superuser or (run.owner_id == user.id and (user.rule_edit or run.trigger == UNDO))
 
 
 def visible_rule(user: User, rule_id: int, *, lock: bool = False) -> Rule:
@@ -47,8 +54,10 @@ def controlled_rule(user: User, rule_id: int | None, *, lock: bool = False) -> R
 
 
 def visible_run(user: User, run_id: int) -> Run:
-    require_rule_view(user)
+    """Anyone may follow an undo that they asked for."""
     run = db.session.get(Run, min(run_id, LARGEST_ID))
+    if not (run and run.trigger == UNDO and run.owner_id == user.id):
+        require_rule_view(user)
     if run is None:
         raise NotFound("There is no such run.")
     return run

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from jobs.rules.access import controlled_rule
 from models.audit import audit
-from models.database import db, write
+from models.database import db, wake, write
 from models.deliveries import Delivery
 from models.errors import Conflict
 from models.rules import Rule
-from models.runs import UNFINISHED, Run, RunStatus
+from models.runs import NO_RULE, UNDO, UNFINISHED, Run, RunStatus
 from models.times import utc_now
 from models.users import User
 
@@ -27,10 +27,12 @@ def delete_rule(user: User, rule_id: int) -> None:
             )
         audit(user, "rule", f'Deleted rule {rule.id} "{rule.name}".')
         session.execute(sa.delete(Rule).where(Rule.id == rule_id))
+        wake("runs", NO_RULE)
 
 
 def _cancel_runs(rule_id: int) -> None:
     cancelled = {"status": RunStatus.CANCELLED, "finished": utc_now(), "error": "The rule was deleted."}
-    db.session.execute(
-        sa.update(Run).where(Run.rule_id == rule_id, Run.status.in_(UNFINISHED)).values(cancelled)
-    )
+    own = (Run.rule_id == rule_id) & Run.status.in_(UNFINISHED)
+    db.session.execute(sa.select(Run.id).where(own).order_by(Run.id).with_for_update(key_share=True))
+    # An undo needs no rule, and goes on.
+    db.session.execute(sa.update(Run).where(own, Run.trigger != UNDO).values(cancelled))

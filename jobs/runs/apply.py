@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from jobs.deliveries.record import record_sends
-from jobs.engine.outcome import Plan
+from jobs.engine.outcome import Plan, Row
 from jobs.engine.plan import Stopped
 from jobs.runs.heartbeat import Heartbeat
 from models.assets import Asset
@@ -31,7 +31,7 @@ def plan_and_apply(run: Run, heartbeat: Heartbeat, make_plan: Callable[[bool], P
         holds_all = is_sqlite() or widenings >= _WIDENINGS
         with write():
             lock_assets(sa.true() if holds_all else among(Asset.id, wanted))
-            _keep_from_ending(run)
+            keep_from_ending(run)
             is_current = _is_current(run, plan)
             if not is_current and not may_plan_unlocked:
                 plan = make_plan(True)
@@ -46,7 +46,7 @@ def plan_and_apply(run: Run, heartbeat: Heartbeat, make_plan: Callable[[bool], P
     return plan
 
 
-def _keep_from_ending(run: Run) -> None:
+def keep_from_ending(run: Run) -> None:
     """From here on it cannot be cancelled or abandoned; if it already was, it must not commit."""
     db.session.refresh(run, with_for_update={"key_share": True})
     if run.status != RunStatus.RUNNING:
@@ -76,7 +76,9 @@ def _is_current(run: Run, plan: Plan) -> bool:
 def _apply(run: Run, plan: Plan, heartbeat: Heartbeat) -> None:
     with open_door(Actor.of_run(run), []) as door:
         _send_through(door, run, plan, heartbeat)
-    store_trace(run.id, plan)
+        # Undoing a run that only sent something skips what has not gone out yet.
+        change_set_id = door.change_set.id if plan.sends else door.change_set.id_if_any
+    store_trace(run.id, plan.trace)
     move_run(
         run.id,
         RunStatus.RUNNING,
@@ -86,6 +88,7 @@ def _apply(run: Run, plan: Plan, heartbeat: Heartbeat) -> None:
         scope=plan.swept,
         truncated=plan.truncated,
         notice=plan.notice,
+        change_set_id=change_set_id,
         cuts=list(door.events.cuts.values()),
     )
 
@@ -100,11 +103,9 @@ def _send_through(door: Door, run: Run, plan: Plan, heartbeat: Heartbeat) -> Non
         heartbeat.applying(applied, plan.items_changed)
     if plan.sends:
         record_sends(door, run, plan.sends)
-    for further_work in plan.on_apply:
-        further_work()
 
 
-def store_trace(run_id: int, plan: Plan) -> None:
-    if plan.trace:
-        rows = [vars(row) | {"run_id": run_id, "summary": dict(row.summary)} for row in plan.trace]
+def store_trace(run_id: int, trace: list[Row]) -> None:
+    if trace:
+        rows = [vars(row) | {"run_id": run_id, "summary": dict(row.summary)} for row in trace]
         db.session.execute(sa.insert(table_of(TraceRow)), rows)

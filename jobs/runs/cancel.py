@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from jobs.rules.access import controlled_rule, visible_run
+from jobs.rules.access import controlled_rule, controls_run, visible_run
 from models.database import db, wake, write
 from models.errors import Conflict
-from models.runs import UNFINISHED, Run, RunStatus
+from models.runs import NO_RULE, UNFINISHED, Run, RunStatus
 from models.sql import Clause, among
 from models.times import utc_now
 from models.users import User
@@ -15,12 +15,14 @@ from models.users import User
 
 def cancel_run(user: User, run_id: int) -> None:
     with write():
-        rule = controlled_rule(user, visible_run(user, run_id).rule_id)
+        run = visible_run(user, run_id)
+        if run.rule_id or not controls_run(user, run):
+            controlled_rule(user, run.rule_id)
         if not _cancel(user, Run.id == run_id):
             raise Conflict(
                 "This run has finished, or has started to commit, so it can no longer be cancelled."
             )
-        wake("runs", rule.id)
+        wake("runs", run.rule_id or NO_RULE)
 
 
 def cancel_queue(user: User, rule_id: int, only: Collection[int] | None = None) -> int:

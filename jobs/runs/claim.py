@@ -6,16 +6,22 @@ from sqlalchemy.orm import joinedload, undefer
 from jobs.presence import worker_name
 from jobs.rules.save import follows_schedule
 from jobs.runs.start import no_run_now
-from models.database import db, end_read, write
+from models.database import db, end_read, lock_name, write
 from models.rules import Rule
-from models.runs import MANUAL, SCHEDULE, UNDO, Run, RunStatus, move_run, rule_as_it_stands
+from models.runs import MANUAL, NO_RULE, SCHEDULE, UNDO, Run, RunStatus, move_run, rule_as_it_stands
+from models.sql import Clause
 from models.times import utc_now
 
-_OF_RULE = Run.rule_id == sa.bindparam("rule")
-_WAITING = sa.select(Run).where(_OF_RULE, Run.status == RunStatus.QUEUED)
-_IS_BUSY = sa.exists().where(_OF_RULE, Run.status == RunStatus.RUNNING).correlate(None)
-_IS_READY = sa.select(_WAITING.exists() & ~_IS_BUSY)
-_NEXT = _WAITING.where(~_IS_BUSY).order_by(Run.id).limit(1)
+
+class _Queue:
+    def __init__(self, own: Clause) -> None:
+        waiting = sa.select(Run).where(own, Run.status == RunStatus.QUEUED)
+        is_busy = sa.exists().where(own, Run.status == RunStatus.RUNNING).correlate(None)
+        self.is_ready = sa.select(waiting.exists() & ~is_busy)
+        self.next = waiting.where(~is_busy).order_by(Run.id).limit(1)
+
+
+_OF_RULE, _OF_NO_RULE = _Queue(Run.rule_id == sa.bindparam("rule")), _Queue(Run.rule_id.is_(None))
 _FOR_PLANNING = (
     sa.select(Run)
     .where(Run.id == sa.bindparam("run"))
@@ -25,7 +31,7 @@ _FOR_PLANNING = (
 
 def is_ready(rule_id: int) -> bool:
     """Whether a run waits and none is running."""
-    ready = db.session.scalar(_IS_READY, {"rule": rule_id})
+    ready = db.session.scalar((_OF_RULE if rule_id else _OF_NO_RULE).is_ready, {"rule": rule_id})
     end_read()
     return bool(ready)
 
@@ -35,13 +41,16 @@ def claim(rule_id: int) -> Run | None:
         return None
     with write() as session:
         rule = session.get(Rule, rule_id, with_for_update={"key_share": True})
-        while rule and (run := session.scalar(_NEXT, {"rule": rule_id})):
-            if reason := _reason_to_skip(run, rule):
+        if rule_id == NO_RULE:
+            lock_name("runs with no rule")
+        while run := session.scalar((_OF_RULE if rule_id else _OF_NO_RULE).next, {"rule": rule_id}):
+            # An undo always starts, and keeps the kind of item and the graph of the run that it undoes.
+            live = None if run.trigger == UNDO else rule
+            if live and (reason := _reason_to_skip(run, live)):
                 move_run(run.id, RunStatus.QUEUED, RunStatus.SKIPPED, error=reason)
                 continue
-            # An undo keeps the kind of item and the graph of the run that it undoes.
-            current = {} if run.trigger == UNDO else rule_as_it_stands(rule)
-            if run.ignore_guard and run.version.graph != rule.graph:
+            current = rule_as_it_stands(live) if live else {}
+            if live and run.ignore_guard and run.version.graph != live.graph:
                 current["ignore_guard"] = False  # the guard was lifted for the graph that it had counted
             run_id = run.id
             if move_run(
@@ -57,8 +66,6 @@ def claim(rule_id: int) -> Run | None:
 
 
 def _reason_to_skip(run: Run, rule: Rule) -> str | None:
-    if run.trigger == UNDO:
-        return None
     if not rule.enabled and not run.by_hand:
         return "The rule was disabled while this run waited."
     if not rule.enabled and run.version.number != rule.version:

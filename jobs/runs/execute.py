@@ -17,9 +17,10 @@ from jobs.runs.claim import claim, is_ready
 from jobs.runs.failure import record_failure
 from jobs.runs.heartbeat import Heartbeat, forget
 from jobs.runs.planning import plan_run
+from jobs.runs.undo.apply import apply_undo
 from models.database import db
 from models.outages import is_outage
-from models.runs import Run
+from models.runs import UNDO, Run
 from models.settings import current_settings
 
 T = TypeVar("T")
@@ -48,6 +49,8 @@ def execute(run: Run) -> None:
     gave_up = False
 
     def attempt() -> Failure | None:
+        if run.trigger == UNDO:
+            return apply_undo(run, heartbeat)
         with ExitStack() as plans:
 
             def make_plan(offline: bool) -> Plan:

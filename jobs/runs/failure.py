@@ -25,7 +25,7 @@ def record_failure(run_id: int, failure: Failure, plan: Plan | None = None, *, l
             return
         run = session.get_one(Run, run_id)
         if plan:
-            store_trace(run_id, plan)
+            store_trace(run_id, plan.trace)
         if lost and run.rule:
             wake("runs", run.rule.id)
             if run.trigger not in (MANUAL, SCHEDULE, UNDO) and not run.requeued:

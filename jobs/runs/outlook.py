@@ -113,7 +113,7 @@ class Tally:
 
     def _shown(self, values: dict[str, tuple[Any, Any]]) -> Shown:
         named = {name: self._named(name, pair) for name, pair in values.items() if name != NOTE}
-        _, stored, _, _ = entry_for(self._kind, Delta(named, Frozen()), undoable=False)
+        _, stored, _ = entry_for(self._kind, Delta(named, Frozen()))
         return spelt_out(msgspec.json.decode(stored))
 
     def _named(self, name: str, pair: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -7,11 +7,10 @@ from jobs.engine.outcome import Failure, Plan
 from jobs.engine.plan import plan
 from jobs.nodes import Graph
 from jobs.runs.heartbeat import Heartbeat
-from jobs.runs.undo.planning import plan_undo
 from models.changes.events import Event
 from models.database import db
 from models.fields import KINDS
-from models.runs import UNDO, Run
+from models.runs import Run
 
 
 def plan_run(run: Run, heartbeat: Heartbeat, *, offline: bool) -> Plan:
@@ -19,8 +18,6 @@ def plan_run(run: Run, heartbeat: Heartbeat, *, offline: bool) -> Plan:
         ownerless = Plan(KINDS[run.kind])
         ownerless.failure = Failure("The rule has no active owner to run as. Take it over, then retry.")
         return ownerless
-    if run.trigger == UNDO:
-        return plan_undo(run, run.owner, heartbeat.planning)
     context = Context(run.owner, run.rule_name, run.rule_id, run.id, run.mode, offline, heartbeat.planning)
     context.woken_by_creation = run.trigger == Event.FINDING_CREATED
     context.descends_from_creation = _descends_from_creation(run.source_run_id)

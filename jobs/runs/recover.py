@@ -14,7 +14,7 @@ from jobs.queues import wake_again
 from jobs.runs.failure import record_failure
 from jobs.runs.heartbeat import forget, last_beat, past_time_limit
 from models.database import db, end_read, wake, write
-from models.runs import Run, RunStatus, move_run
+from models.runs import NO_RULE, Run, RunStatus, move_run
 from models.settings import current_settings
 
 # How long a run past its time limit has to stop by itself, which leaves a trace.
@@ -54,8 +54,8 @@ def put_back_runs_of(workers: list[str]) -> None:
     end_read()
     for run_id, rule_id in interrupted:
         with write():
-            if rule_id and move_run(run_id, RunStatus.RUNNING, RunStatus.QUEUED, started=None, worker=None):
-                wake("runs", rule_id)
+            if move_run(run_id, RunStatus.RUNNING, RunStatus.QUEUED, started=None, worker=None):
+                wake("runs", rule_id or NO_RULE)
         forget(run_id)
 
 
@@ -65,7 +65,7 @@ def wake_waiting_rules() -> None:
     busy = sa.select(other.rule_id).where(other.status == RunStatus.RUNNING)
     ready = db.session.scalars(waiting.except_(busy)).all()
     end_read()
-    wake_again("runs", filter(None, ready))
+    wake_again("runs", (rule_id or NO_RULE for rule_id in ready))
 
 
 def _running(*columns: Any) -> sa.Select[*tuple[Any, ...]]:

@@ -69,7 +69,7 @@ def queue_again(run: Run, rule: Rule, **columns: Any) -> int:
     """The same input at the same place in the same cascade, linked to the earlier run."""
     kept = ["input", "triggered_by_id", "depth", "chain", "source_run_id", "import_id"]
     if run.trigger == UNDO:
-        kept += ["undoes_run_id", "version_id", "kind", "owner_id"]
+        kept += ["undoes_run_id", "undoes_change_set_id", "version_id", "kind", "owner_id"]
     return queue_run(
         rule, run.trigger, retry_of_id=run.id, **{name: getattr(run, name) for name in kept} | columns
     )

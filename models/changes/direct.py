@@ -1,15 +1,17 @@
 """Changes made at once, outside any run: by a person, or by upkeep."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from models.assets import Asset, Organization, SlaConfiguration
-from models.changes.door import lock_assets, open_door, outdate_plans
+from models.changes.door import Door, lock_assets, open_door, outdate_plans
 from models.changes.edits import Edit, follow_sla, set_fields
 from models.changes.records import Actor
 from models.changes.sharing import edit_problems
+from models.changes.steps import Confirmed
 from models.columns import Frozen
 from models.database import db, lock_name, write
 from models.errors import Conflict, Forbidden, Refused
@@ -25,43 +27,51 @@ class BulkResult(NamedTuple):
     changed: int
     unchanged: int
     not_permitted: int
+    # For Undo. None if nothing changed.
+    change_set_id: int | None
 
 
 def edit_as(actor: Actor, kind: Kind, where: Clause, edit: Edit) -> int:
     """Edits all that `where` matches, with no check of rights, and returns how many changed."""
+    with _open_for(actor, kind, where) as (door, locked):
+        return _edit(door, kind, locked, edit)
+
+
+@contextmanager
+def _open_for(actor: Actor, kind: Kind, where: Clause) -> Iterator[tuple[Door, Clause]]:
+    """Also gives `where` within the Assets that it has locked, since only there can nothing come to match."""
     with write() as session:
         asset_ids = session.scalars(sa.select(kind.asset_id).where(where).distinct()).all()
         with open_door(actor, asset_ids) as door:
-            where &= among(kind.asset_id, asset_ids)
-            if kind is FINDING and actor.by == "user":
-                return edit_problems(door, where, edit)
-            return door.edit(kind, where, edit)
+            yield door, where & among(kind.asset_id, asset_ids)
+
+
+def _edit(door: Door, kind: Kind, where: Clause, edit: Edit) -> int:
+    if kind is FINDING and door.actor.by == "user":
+        return edit_problems(door, where, edit)
+    return door.edit(kind, where, edit)
 
 
 def editable_by(user: User, kind: Kind, where: Clause) -> Clause:
     return where & as_filter(may_edit(user, kind.asset_id))
 
 
-def _lock_as_counted(kind: Kind, where: Clause, counted: str) -> Clause:
-    """Returns `where` within the Assets that it has locked, since only there can nothing come to match."""
-    asset_ids = db.session.scalars(sa.select(kind.asset_id).where(where).distinct()).all()
-    lock_assets(among(Asset.id, asset_ids))
-    where &= among(kind.asset_id, asset_ids)
-    counted_items(kind, where).confirm(counted)
-    return where
-
-
 def edit_by_hand(user: User, kind: Kind, where: Clause, edit: Edit, counted: str | None = None) -> BulkResult:
     """`counted` is the token of the editable items that a dialog asked about."""
-    with write():
-        editable = editable_by(user, kind, where)
+    with _open_for(Actor.person(user), kind, editable_by(user, kind, where)) as (door, editable):
+        permitted = counted_items(kind, editable)
         if counted is not None:
-            editable = _lock_as_counted(kind, editable, counted)
-        visible = permitted = count_items(kind, editable)
+            permitted.confirm(counted)
+        visible = permitted.amount
         if not user.is_superuser:
             visible = count_items(kind, where & as_filter(may_see(user, kind.asset_id)))
-        changed = edit_as(Actor.person(user), kind, editable, edit)
-    return BulkResult(changed, max(0, permitted - changed), visible - permitted)
+        changed = _edit(door, kind, editable, edit)
+        if edit.asks:
+            door.change_set.alike(kind, permitted.ids, Confirmed(edit.asks))
+        if changed:
+            door.change_set.details |= {"kind": kind.name, "items": changed}
+    unchanged, change_set_id = max(0, permitted.amount - changed), door.change_set.id if changed else None
+    return BulkResult(changed, unchanged, visible - permitted.amount, change_set_id)
 
 
 def edit_one(user: User, kind: Kind, item_id: int, edit: Edit) -> bool:

@@ -1,7 +1,7 @@
 """The edits that people, imports and rules share. Each is a pure function from an item to new values."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -9,6 +9,7 @@ from models.changes import status
 from models.changes.records import HANDED_BACK, NOTE, set_by_person
 from models.changes.sla import SLA_READS, current_sla
 from models.changes.status import STATUS_FIELDS, TRANSITIONS, Status, Values
+from models.changes.steps import Pairs
 from models.columns import storable
 from models.errors import Refused, suggestion
 from models.fields import FINDING, Item, Kind
@@ -22,6 +23,8 @@ class Edit:
     function: Callable[[Item, Any], Values]
     # Hashable. A rule's template can give each item another.
     argument: Any = None
+    # What it asks for, as a change: field to (before, after). Undo respects that even where nothing changed.
+    asks: Pairs = field(default_factory=dict, compare=False)
 
     def values(self, item: Item) -> Values:
         return self.function(item, self.argument)
@@ -40,14 +43,15 @@ def with_sla(finding: Item, values: Values) -> Values:
 
 def set_fields(kind: Kind, given: Mapping[str, Any]) -> Edit:
     """Sets editable fields from values as a user gave them."""
-    editable = [name for name, field in kind.fields.items() if field.editable]
+    editable = [name for name, each in kind.fields.items() if each.editable]
     for name in given:
         if name not in editable:
             raise Refused(f'"{name}" is not a field that can be edited.{suggestion(name, editable)}', name)
     values = {name: kind.fields[name].parse(raw) for name, raw in given.items()}
+    asks = {name: (None, value) for name, value in values.items()}
     if kind is FINDING and not values.keys().isdisjoint(("severity", "date")):
-        return Edit((*values, *SLA_READS), lambda finding, _: with_sla(finding, values))
-    return Edit(tuple(values), lambda *_: values)
+        return Edit((*values, *SLA_READS), lambda finding, _: with_sla(finding, values), asks=asks)
+    return Edit(tuple(values), lambda *_: values, asks=asks)
 
 
 def set_status(to: Status, note: str = "") -> Edit:
@@ -59,20 +63,29 @@ def set_status(to: Status, note: str = "") -> Edit:
         values = TRANSITIONS[to](finding)
         return values | _note(finding, text) if differences(finding, values) else {}
 
-    return Edit(STATUS_FIELDS, move, note)
+    return Edit(STATUS_FIELDS, move, note, _asking(*status.MAIN_FLAGS[to]))
 
 
-def transition(move: Callable[[Item], Values]) -> Edit:
-    """Any function of `models.changes.status` as an edit."""
-    return Edit(STATUS_FIELDS, lambda finding, _: move(finding))
+def transition(move: Callable[[Item], Values], sets: str | None = None) -> Edit:
+    """Any function of `models.changes.status` as an edit. `sets` names the flag that it always turns on."""
+    return Edit(STATUS_FIELDS, lambda finding, _: move(finding), asks=_asking(sets, True) if sets else {})
+
+
+def _asking(flag: str, value: bool) -> Pairs:
+    return {flag: (not value, value)}
 
 
 def accept_risk(reason: str, until: date | None) -> Edit:
-    return transition(lambda finding: status.accept_risk(finding, storable(reason).strip(), until))
+    reason = storable(reason).strip()
+    return transition(lambda finding: status.accept_risk(finding, reason, until), "risk_accepted")
 
 
 def add_tags(tags: Iterable[str]) -> Edit:
-    return Edit(("tags",), lambda item, added: {"tags": unique((*item["tags"], *added))}, tuple(tags))
+    def with_them(item: Item, added: tuple[str, ...]) -> Values:
+        return {"tags": unique((*item["tags"], *added))}
+
+    tags = tuple(tags)
+    return Edit(("tags",), with_them, tags, {"tags": ((), tags)})
 
 
 def remove_tags(tags: Iterable[str]) -> Edit:
@@ -80,7 +93,8 @@ def remove_tags(tags: Iterable[str]) -> Edit:
         unwanted = {tag.lower() for tag in removed}
         return {"tags": tuple(tag for tag in item["tags"] if tag.lower() not in unwanted)}
 
-    return Edit(("tags",), without, tuple(tags))
+    tags = tuple(tags)
+    return Edit(("tags",), without, tags, {"tags": (tags, ())})
 
 
 def _note(_: Item, text: str) -> Values:
@@ -113,4 +127,10 @@ def together(*edits: Edit) -> Edit:
             values |= edit.values({**item, **values})
         return values
 
-    return Edit(tuple({key for edit in edits for key in edit.reads}), in_turn)
+    asks: Pairs = {}
+    for name, (before, after) in (each for edit in edits for each in edit.asks.items()):
+        if name == "tags" and name in asks:
+            before, after = (*(asks[name][0] or ()), *(before or ())), (*asks[name][1], *after)
+            after = tuple(tag for tag in after if tag.lower() not in map(str.lower, before))
+        asks[name] = before, after
+    return Edit(tuple({key for edit in edits for key in edit.reads}), in_turn, asks=asks)

@@ -7,33 +7,25 @@ from models.changes.records import Delta
 from models.changes.status import action_of
 from models.columns import to_json
 from models.fields import Kind
+from models.provenance import Action
 
 LONGEST_VALUE = 500
 _CONTEXT = 80
 
 
-def entry_for(kind: Kind, delta: Delta, *, undoable: bool) -> tuple[str, str, str | None, str | None]:
-    """The `action`, `changes`, `detail` and `restore` of a provenance row."""
+def entry_for(kind: Kind, delta: Delta, *, is_undo: bool = False) -> tuple[str, str, str | None]:
+    """The `action`, `changes` and `detail` of a provenance row."""
     shown: dict[str, Any] = {}
-    whole: dict[str, Any] = {}
-    decided: dict[str, Any] = {}
     for name, pair in delta.values.items():
         field = kind.fields.get(name)
         if field and field.hidden:
-            whole[name] = pair
-        elif _is_long(pair[0]) or _is_long(pair[1]):
-            shown[name], whole[name] = (*_around_difference(*pair), True), pair
-        else:
-            shown[name] = pair
-        if field and field.decision and field.decision in delta.decided:
-            decided[field.decision] = delta.decided[field.decision]
-    restore = to_json({"values": whole, "decided": decided}) if undoable and (whole or decided) else None
-    return (
-        action_of(delta.values).value,
-        to_json(shown),
-        to_json(delta.detail) if delta.detail else None,
-        restore,
-    )
+            continue
+        is_long = _is_long(pair[0]) or _is_long(pair[1])
+        shown[name] = (*_around_difference(*pair), True) if is_long else pair
+    action = action_of(delta.values)
+    if is_undo and action in (Action.CLOSED, Action.REOPENED):
+        action = Action.STATUS_CHANGE  # nothing was fixed, and nothing came back
+    return action.value, to_json(shown), to_json(delta.detail) if delta.detail else None
 
 
 def _is_long(value: Any) -> bool:

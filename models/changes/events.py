@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import defer, joinedload
 
+from models.changes.recorder import Recorder
 from models.changes.records import Actor
 from models.database import db
 from models.errors import Refused
@@ -63,8 +64,9 @@ def ids_in_scope(rule: Rule, kind_name: str, ids: list[int]) -> list[int]:
 
 
 class Announcer:
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, change_set: Recorder) -> None:
         self._actor = actor
+        self._change_set = change_set
         self._waiting: dict[str, dict[int, tuple[str, ...]]] = defaultdict(dict)
         self._per_event = current_settings().findings_per_event
         self.cuts: dict[int, dict[str, Any]] = {}
@@ -107,6 +109,7 @@ class Announcer:
                 rule,
                 event,
                 triggered_by_id=self._actor.user_id,
+                woken_by_id=self._change_set.id,
                 import_id=self._actor.import_id,
                 source_run_id=source and source.id,
                 depth=depth,

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from models.bulk import insert_columns, insert_rows, table_of
 from models.changes.entries import entry_for
+from models.changes.recorder import Recorder
 from models.changes.records import Actor, Changes, NodeName
 from models.columns import to_json
 from models.database import db
@@ -21,11 +22,12 @@ _ENTRIES = table_of(Provenance)
 
 
 class History:
-    def __init__(self, actor: Actor, now: datetime) -> None:
+    def __init__(self, actor: Actor, now: datetime, recorder: Recorder) -> None:
         self._actor = actor
+        self._recorder = recorder
         self._now = now
         self._causes: dict[tuple[Kind, NodeName | None, bool], int] = {}
-        self._entry = lru_cache(maxsize=4096)(partial(entry_for, undoable=actor.by == "rule"))
+        self._entry = lru_cache(maxsize=4096)(partial(entry_for, is_undo=actor.by == "undo"))
 
     def changed(self, kind: Kind, batch: Iterable[Changes]) -> None:
         cause_ids: list[int] = []
@@ -35,7 +37,7 @@ class History:
             cause_ids += [self._cause_id(kind, changes.node)] * len(changes.ids)
             item_ids += changes.ids
             entries += map(self._entry, repeat(kind), changes.deltas)
-        names = ("action", "changes", "detail", "restore")
+        names = ("action", "changes", "detail")
         of_entries = {name: list(map(itemgetter(place), entries)) for place, name in enumerate(names)}
         if entries:
             insert_columns(_ENTRIES, {"cause_id": cause_ids, **of_entries, "item_id": item_ids})
@@ -76,6 +78,7 @@ class History:
                 "username": actor.username,
                 "import_id": actor.import_id,
                 "label": actor.label,
+                "change_set_id": self._recorder.id,
             }
             self._causes[key] = db.session.execute(
                 sa.insert(table_of(Cause)).returning(Cause.id), cause

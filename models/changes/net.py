@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 
 from models.bulk import Row, encoder, table_of
-from models.changes.records import NOTE, Decision, Delta
+from models.changes.records import NOTE, Delta
 from models.changes.status import STATUS_FIELDS, action_of
 from models.columns import Frozen, to_json
 from models.fields import Kind
@@ -35,6 +35,7 @@ class Shape:
             self.tables.setdefault(field.column.table, []).append(field.name)
         self.lookups = [(field.name, field.lookup) for field in fields if field.lookup is not None]
         self.moves_status = not set(names).isdisjoint(STATUS_FIELDS)
+        self.reopens = "reopened" in names
         self.changed_fields = tuple(
             name for name in names if name not in kind.fields or not kind.fields[name].hidden
         )
@@ -54,8 +55,8 @@ class Net(msgspec.Struct, gc=False):
 class Nets:
     """Works out each distinct sequence of changes once, and each part that sequences share once."""
 
-    def __init__(self, kind: Kind, decision: Decision, now: datetime) -> None:
-        self._kind, self._decision, self._now = kind, decision, now
+    def __init__(self, kind: Kind, signature: list[Any], now: datetime) -> None:
+        self._kind, self._signature, self._now = kind, signature, now
         self.of = lru_cache(_REMEMBERED)(self._net)
         self._shape = lru_cache(_REMEMBERED)(lambda names: Shape(kind, names))
         self._decided = lru_cache(_REMEMBERED)(self._decided_after)
@@ -79,7 +80,7 @@ class Nets:
         shape, event = self._shape(tuple(values)), self._updated
         if shape.moves_status and (action := action_of(values)) in (Action.CLOSED, Action.REOPENED):
             event = f"{self._kind.name}.{action}"
-            if action is Action.REOPENED and self._decision.by != "undo":
+            if action is Action.REOPENED and self._signature[0] != "undo":
                 values["reopened"] = (None, self._now)
                 shape = self._shape(tuple(values))
         row = [self._decided(deltas[0].decided, touched, decide)]
@@ -96,7 +97,7 @@ class Nets:
         fields = self._kind.fields
         decided = (
             before
-            | {fields[name].decision: self._decision for name in touched if name in fields}
+            | {fields[name].decision: self._signature for name in touched if name in fields}
             | {name: msgspec.json.decode(record) for name, record in decide}
         )
         kept = Frozen({name: record for name, record in decided.items() if name and record})

@@ -39,11 +39,16 @@ def decisions(decided: Frozen) -> dict[str, Decision]:
 def with_extra(record: Sequence[Any], **extra: Any) -> list[Any]:
     """A stored `Decision` with a fifth element, which lasts until the field is next set.
 
+    `change_set` is the id of the change set that made the decision.
     `waiting` is the decision of a person or rule that a scan's closing has put off until the Finding returns.
     `inactive` says that it was to make the Finding inactive, where the flags no longer show that.
     `jobs.imports.problems.decisions` adds two marks of its own.
     """
     return [*record[:4], (record[4] if len(record) > 4 else {}) | extra]
+
+
+def signed(decision: Decision, change_set_id: int) -> list[Any]:
+    return with_extra(decision, change_set=change_set_id)
 
 
 def extra_of(record: Sequence[Any] | None, name: str) -> Any:

@@ -1,11 +1,11 @@
 """Deletes items for good. Each function works in the caller's transaction, which has locked the Asset."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
 from models.assets import Asset
-from models.bulk import delete_columns, table_of
+from models.bulk import delete_columns, table_of, update_columns
 from models.cycles import Cycle
 from models.database import Base, db
 from models.deliveries import REPLAYABLE, Delivery, DeliveryStatus
@@ -22,10 +22,12 @@ from models.users import Grant
 _FINDING_IS_GONE = "Its Finding was deleted."
 
 
-def remove_findings(ids: Collection[int]) -> None:
-    """Takes a few thousand at a time. No Finding that remains may be a duplicate of one of them."""
+def remove_findings(ids: Collection[int], heirs: Mapping[int, int] | None = None) -> None:
+    """For `Door.remove`. What people and rules did to a Finding with an heir joins the heir's timeline."""
     if not ids:
         return
+    if heirs:
+        _hand_over_timelines(heirs)
     _remove_tickets(ids)
     _remove_lookups(FINDING, ids)
     _remove_timelines(FINDING, ids)
@@ -85,6 +87,14 @@ def _remove_lookups(kind: Kind, ids: Collection[int]) -> None:
             delete_columns(
                 field.lookup, dict(zip(("value", "item_id"), zip(*keys, strict=True), strict=True))
             )
+
+
+def _hand_over_timelines(heirs: Mapping[int, int]) -> None:
+    entries = sa.select(Provenance.id, Provenance.item_id).join(Provenance.cause)
+    entries = entries.where(Cause.kind == FINDING.name, Cause.by.in_(("user", "rule")))
+    if moving := db.session.execute(entries.where(among(Provenance.item_id, heirs))).all():
+        moved = {"item_id": [heirs[entry.item_id] for entry in moving]}
+        update_columns(table_of(Provenance), [entry.id for entry in moving], moved, bump_version=False)
 
 
 def _remove_timelines(kind: Kind, ids: Collection[int]) -> None:

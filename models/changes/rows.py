@@ -23,7 +23,7 @@ from models.database import db
 from models.fields import Kind
 from models.findings import Note
 from models.lookups import lookup_value
-from models.sql import among
+from models.sql import Clause, among
 
 
 def insert_items(kind: Kind, items: Sequence[Mapping[str, Any]]) -> list[int]:
@@ -58,7 +58,9 @@ def _default(column: sa.Column[Any]) -> Any:
     return default(None) if callable(default) else default
 
 
-def update_items(kind: Kind, ids: list[int], nets: list[Net], actor: Actor, now: datetime) -> None:
+def update_items(
+    kind: Kind, ids: list[int], nets: list[Net], actor: Actor, now: datetime, change_set_id: int
+) -> None:
     """`nets[n]` happens to the item `ids[n]`."""
     by_shape: dict[Shape, tuple[list[int], list[Row]]] = defaultdict(lambda: ([], []))
     by_lookup: dict[tuple[sa.Table, str, bool], list[int]] = defaultdict(list)
@@ -79,7 +81,7 @@ def update_items(kind: Kind, ids: list[int], nets: list[Net], actor: Actor, now:
             update_columns(table, ids_of_shape, columns, bump_version=table is table_of(kind.model))
     _write_lookups(by_lookup)
     if notes:
-        _write_notes(notes, actor, now)
+        _write_notes(notes, actor, now, change_set_id)
 
 
 def _write_lookups(changes: Mapping[tuple[sa.Table, str, bool], list[int]]) -> None:
@@ -92,19 +94,24 @@ def _write_lookups(changes: Mapping[tuple[sa.Table, str, bool], list[int]]) -> N
         (insert_columns if is_added else delete_columns)(lookup, {"value": values, "item_id": item_ids})
 
 
-def move_notes(heirs: Mapping[int, int]) -> None:
-    notes = db.session.execute(sa.select(Note.id, Note.finding_id).where(among(Note.finding_id, heirs))).all()
+def move_notes(heirs: Mapping[int, int], *only: Clause) -> list[tuple[int, int]]:
+    """Returns each note's id with that of the Finding that it has left."""
+    concerned = sa.select(Note.id, Note.finding_id).where(among(Note.finding_id, heirs), *only)
+    notes = [(note_id, finding_id) for note_id, finding_id in db.session.execute(concerned)]
     if notes:
         moved = {"finding_id": [heirs[finding_id] for _, finding_id in notes]}
         update_columns(table_of(Note), [note_id for note_id, _ in notes], moved, bump_version=False)
+    return notes
 
 
-def _write_notes(notes: list[tuple[int, str | None, str | None]], actor: Actor, now: datetime) -> None:
+def _write_notes(
+    notes: list[tuple[int, str | None, str | None]], actor: Actor, now: datetime, change_set_id: int
+) -> None:
     table, run = table_of(Note), actor.run
     shared = (encoder(table.c.created)(now), actor.decision(now).name, run and run.rule_id, run and run.id)
-    rows = [(finding_id, text, *shared) for finding_id, _, text in notes if text]
-    insert_rows(table, ("finding_id", "text", "created", "author", "rule_id", "run_id"), rows)
+    rows = [(finding_id, text, *shared, change_set_id) for finding_id, _, text in notes if text]
+    names = ("finding_id", "text", "created", "author", "rule_id", "run_id", "change_set_id")
+    insert_rows(table, names, rows)
     if run and (undone := {finding_id for finding_id, text, _ in notes if text}):
-        db.session.execute(
-            sa.delete(table).where(among(Note.finding_id, undone), Note.run_id == run.undoes_run_id)
-        )
+        is_undone = Note.change_set_id == run.undoes_change_set_id
+        db.session.execute(sa.delete(table).where(among(Note.finding_id, undone), is_undone))

@@ -17,6 +17,7 @@ from models.changes.edits import Edit
 from models.changes.records import NOTE, set_by_person, standing
 from models.changes.sla import SLA_READS
 from models.changes.status import STATUS_FIELDS, Values
+from models.changes.steps import Confirmed, Step
 from models.columns import Frozen
 from models.database import db
 from models.fields import FINDING, Item
@@ -66,18 +67,22 @@ def edit_problems(door: Door, where: Clause, edit: Edit) -> int:
 
 def _sign_originals(door: Door, changes: dict[int, list[Change]]) -> None:
     """An original may have had the value from a rule or scanner. It is the person's now, so it lasts."""
-    record, rows = list(door.actor.decision(door.now)), []
+    record, rows = door.change_set.signature, []
+    steps: list[tuple[int, Step]] = []
     for original in read_items(select_items(FINDING, ["decided"]).where(among(Finding.id, changes))):
-        names = {name for change in changes[original["id"]] for name in _decisions_in(change)}
+        shared = {name: pair for change in changes[original["id"]] for name, pair in _decisions_in(change)}
+        steps.append((original["id"], Confirmed(shared, is_signed=True)))
+        names = {FINDING.fields[name].decision or name for name in shared}
         if unsigned := [name for name in names if not set_by_person(original["decided"], name)]:
             rows.append((Frozen(original["decided"] | dict.fromkeys(unsigned, record)), original["id"]))
-    door.touch(FINDING, ["decided"], rows)
+    door.touch(FINDING, ["decided"], rows, is_derived=True)
+    door.change_set.each(FINDING, steps)
 
 
-def _decisions_in(change: Change) -> Iterator[str]:
-    yield from change.keys() & {"severity", "assignee"}
-    if any(change.get(flag) == (False, True) for flag in _DISMISSALS):
-        yield "status"
+def _decisions_in(change: Change) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    for name, pair in change.items():
+        if name in ("severity", "assignee") or (name in _DISMISSALS and pair == (False, True)):
+            yield name, pair
 
 
 def _lifted(finding: Item, change: Change) -> Values:

@@ -89,6 +89,28 @@ TRANSITIONS: dict[Status, Callable[[Item], Values]] = {
     "mitigated": mitigate,
     "reopen": reopen,
 }
+# The flag that each one is about, and the value that it gives it.
+MAIN_FLAGS: dict[Status, tuple[str, bool]] = {
+    "active": ("active", True),
+    "inactive": ("active", False),
+    "verified": ("verified", True),
+    "unverified": ("verified", False),
+    "false_positive": ("false_p", True),
+    "out_of_scope": ("out_of_scope", True),
+    "mitigated": ("is_mitigated", True),
+    "reopen": ("active", True),
+}
+
+
+def is_consistent(finding: Item) -> bool:
+    """What the database insists on: at most one reason to be set aside, and none for an active Finding."""
+    reasons = sum(finding[flag] for flag in ("false_p", "out_of_scope", "is_mitigated", "risk_accepted"))
+    is_hidden = reasons or finding["duplicate"]
+    return (
+        reasons <= 1
+        and not (finding["active"] and is_hidden)
+        and not (finding["false_p"] and finding["verified"])
+    )
 
 
 def action_of(values: Mapping[str, tuple[Any, Any]]) -> Action:

@@ -88,6 +88,7 @@ _OWN = [
     Field(FindingDetails.match_anchor, "Match anchor", hidden=True),
     Field(FindingDetails.report_digest, "Report digest", hidden=True),
     Field(FindingDetails.identity, "Identity", hidden=True),
+    Field(FindingDetails.sighting_id, "Sighting", FieldType.INTEGER, hidden=True),
     Field(FindingDetails.markdown_fields, "Markdown fields", FieldType.LIST, hidden=True),
     Field(Finding.scanner_status, "Scanner's status", hidden=True),
     Field(Finding.reached_default, "Reached the default Engagement", FieldType.MOMENT, hidden=True),

@@ -10,7 +10,7 @@ from jobs.app import create_app
 from jobs.backup import restore
 from jobs.deliveries.connections import get_connection, stored_secrets
 from jobs.queues import redis
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from models.assets import Asset
 from models.changes.records import extra_of, standing
 from models.database import db
@@ -103,7 +103,7 @@ def test_a_run_from_before_the_upgrade_can_be_undone(admin, release, drain):
         if entry.cause.run_id == run_id
     ]
 
-    undo_id = undo(admin, [run_id])
+    undo_id = undo_runs(admin, [run_id])
     drain("runs")
 
     undoing = fresh(Run, undo_id)

@@ -1,5 +1,6 @@
 """A Finding as the API gives and takes it, derived from the declared fields."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
@@ -91,7 +92,7 @@ def _status_edit(given: dict[str, Any]) -> Edit:
             raise Refused(f"{new_term} is only for a Finding whose risk_accepted is true.", new_term)
         return values
 
-    return edits.transition(checked)
+    return replace(edits.transition(checked), asks=moves.asks)
 
 
 def _transitions(given: dict[str, Any]) -> list[Edit]:
@@ -118,7 +119,7 @@ def _transitions(given: dict[str, Any]) -> list[Edit]:
     set_aside = {
         "false_p": edits.set_status("false_positive"),
         "out_of_scope": edits.set_status("out_of_scope"),
-        "risk_accepted": edits.transition(lambda finding: _accept(finding, given)),
+        "risk_accepted": edits.transition(lambda finding: _accept(finding, given), "risk_accepted"),
         "is_mitigated": edits.set_status("mitigated"),
     }
     return moves + [set_aside[reason] for reason in REASONS if given.get(reason)][:1]

@@ -10,10 +10,12 @@ from werkzeug.datastructures import FileStorage
 
 from jobs.imports.statistics import Statistics
 from jobs.imports.upload import Id, Upload
+from jobs.runs.undo.start import undo_import
 from models.imports import Import, ImportStatus, may_see_import, visible_import
 from webapp.access import viewer
 from webapp.api.base import blueprint, endpoint
 from webapp.api.lists import Filters, Listing, listing
+from webapp.api.runs import Started
 from webapp.uploads import import_upload, refuse_oversized
 
 
@@ -84,6 +86,12 @@ class ImportRecord(BaseModel):
     warnings: list[str]
 
 
+class UndoOptions(BaseModel):
+    remove_decided: bool = Field(
+        False, description="Also remove the Findings that a person has decided on, or that have a ticket."
+    )
+
+
 class ImportFilters(Filters):
     status: ImportStatus | None = None
     product: Id | None = None
@@ -123,6 +131,12 @@ def list_imports(query: ImportFilters) -> dict[str, Any]:
 def read_import(import_id: int) -> Import:
     """Read an import"""
     return visible_import(viewer(), import_id)
+
+
+@endpoint("POST", "/imports/<int:import_id>/undo/", Started, status=202)
+def undo(import_id: int, query: UndoOptions) -> Started:
+    """Take back the latest import of a series, as a new run"""
+    return Started(run_id=undo_import(viewer(), import_id, query.remove_decided))
 
 
 def _import(form: ScanUpload, *, reimport: bool) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from jobs.rules.access import visible_rule
 from jobs.rules.portable import export_rule
 from jobs.rules.schedule import StoredSchedule
 from jobs.runs.preview import LARGEST_LIMIT, USUAL_LIMIT, preview
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from models.rules import Mode
 from models.runs import RunStatus
 from webapp.access import viewer
@@ -100,4 +100,4 @@ def export(rule_id: int) -> dict[str, Any]:
 @endpoint("POST", f"{RUN}undo/", Started, status=202)
 def undo_run(run_id: int) -> Started:
     """Put back what a run changed, as a new run"""
-    return Started(run_id=undo(viewer(), [run_id]))
+    return Started(run_id=undo_runs(viewer(), [run_id]))

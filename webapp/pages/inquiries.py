@@ -4,13 +4,12 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from jobs.runs import inquiries
-from webapp.access import rule_view_required, viewer
+from webapp.access import viewer
 
 blueprint = Blueprint("inquiries", __name__, url_prefix="/inquiries")
 
 
 @blueprint.get("/<token>")
-@rule_view_required
 def progress(token: str) -> ResponseReturnValue:
     """Once there is nothing to wait for, an `answered` event tells the page to draw itself again."""
     inquiry = inquiries.look_up(viewer(), token, object)
@@ -20,7 +19,6 @@ def progress(token: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/<token>/cancel")
-@rule_view_required
 def cancel(token: str) -> ResponseReturnValue:
     inquiries.cancel(viewer(), token)
     return "", 204, {"HX-Trigger": "answered"}

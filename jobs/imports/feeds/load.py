@@ -1,6 +1,6 @@
 """Storing a feed, and bringing the Findings that exist in line with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from models.database import db, lock_name, write
 from models.feeds import EpssEntry, Feed, KevEntry
 from models.fields import FINDING, Item
 from models.findings import Finding
-from models.items import read_chunks, select_items
+from models.items import read_chunks, read_items, select_items
 from models.sql import among
 from models.times import utc_now
 
@@ -56,6 +56,18 @@ def load_feed(feed: FeedFile) -> Loaded:
     return Loaded(feed.name, len(feed.rows), changed)
 
 
+def refresh_epss(door: Door, finding_ids: Collection[int]) -> None:
+    """For Findings that have been given older scores than the feed may have."""
+    if finding_ids:
+        findings = read_items(
+            select_items(FINDING, ["vulnerability_ids"]).where(among(Finding.id, finding_ids))
+        )
+        known = Known(name for finding in findings for name in finding["vulnerability_ids"])
+        _store_quietly(
+            door, {each["id"]: scores for each in findings if (scores := _epss_values(known, each))}
+        )
+
+
 def _kev_values(earlier: set[str], known: Known, finding: Item) -> Values:
     if due := known.kev_due_date(finding["vulnerability_ids"]):
         return {"known_exploited": True, "kev_due_date": due}
@@ -94,4 +106,5 @@ def _store_with_history(door: Door, values: dict[int, Values]) -> None:
 
 
 def _store_quietly(door: Door, values: dict[int, Values]) -> None:
-    door.touch(FINDING, EPSS_FIELDS, [(*own.values(), finding_id) for finding_id, own in values.items()])
+    rows = [(*own.values(), finding_id) for finding_id, own in values.items()]
+    door.touch(FINDING, EPSS_FIELDS, rows, is_recorded=False)  # Undo reads them from the feed again

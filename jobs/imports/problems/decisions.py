@@ -92,9 +92,9 @@ def drop_outdated_copies(duplicate: Item, original: Item) -> None:
                 set_record(duplicate, name, None)
 
 
-def weight(record: Sequence[Any] | None) -> tuple[bool, str]:
+def weight(record: Sequence[Any] | None) -> tuple[bool, str, int]:
     """A person's decision outweighs a rule's, and a later one an earlier one."""
-    return (record[0] == "user", record[3]) if record else (False, "")
+    return (record[0] == "user", record[3], extra_of(record, "change_set") or 0) if record else (False, "", 0)
 
 
 def adopt_from_original(original: Item, former: Item) -> None:

@@ -6,11 +6,11 @@ from operator import attrgetter
 from typing import Any
 
 from jobs.imports.contract import GONE, MERGED, Reported
-from jobs.imports.identity import Identity
 from jobs.imports.upload import ScanTime, Upload
 from models.changes import status
 from models.changes.records import extra_of, standing, with_extra
 from models.changes.status import STATUS_FIELDS, Values
+from models.changes.steps import Heard
 from models.columns import Frozen, to_json
 from models.fields import Item
 from models.fields.types import unique
@@ -30,6 +30,8 @@ QUIET_FIELDS = (
 _COPIED = (*SCANNER_FIELDS, *QUIET_FIELDS)
 _WORDING = {*SCANNER_FIELDS, *LIST_FIELDS}
 _copied = attrgetter(*_COPIED)
+# What the change at hand says of a sighting. They are keys of the item, but no fields.
+IS_REPORTED, CLOSES_AT = "is_reported", "closes_at"
 ACCEPTED_IN_REPORT = "Accepted in the report"
 # No decision, and no reason to be inactive.
 OPEN: Values = status.activate({}) | {"verified": False, "risk_accepted_by_rules": ()}
@@ -64,15 +66,32 @@ def said_of(result: Reported, upload: Upload, last_time: str | None) -> str:
     return "inactive" if upload.active is False and last_time in (None, "inactive") else "active"
 
 
-def follow_wording(finding: Item, result: Reported, earlier: Identity) -> None:
-    """A tag arrives once, so one that someone has removed stays away."""
-    edited = {
-        name: finding[name]
-        for name in finding["decided"]
-        if name in _WORDING and standing(finding["decided"], name)
-    }
-    finding |= scanner_values(result) | edited
-    finding["tags"] = unique((*finding["tags"], *(tag for tag in result.tags if tag not in earlier.tags)))
+def news_of(finding: Item, result: Reported) -> Values:
+    """The scanner's values that the Finding lacks, or has only because someone has edited it."""
+    values = scanner_values(result).items()
+    return {name: value for name, value in values if finding[name] != value or _is_edited(finding, name)}
+
+
+def hear(finding: Item, heard: Heard) -> None:
+    """Brings the sighting up to date, and leaves word for `settle`."""
+    finding |= {name: value for name, value in heard.values.items() if not _is_edited(finding, name)}
+    if heard.new_tags:
+        finding["tags"] = unique((*finding["tags"], *heard.new_tags))
+    if heard.said == GONE:
+        finding[CLOSES_AT] = heard.at
+    elif heard.said == "mitigated":
+        # It closes when the scanner starts to say so. Someone who has reopened it since knew that.
+        if finding["scanner_status"] != heard.said:
+            finding[CLOSES_AT] = heard.at
+    elif heard.said != MERGED:
+        if heard.said is None or (finding["is_mitigated"] and not heard.may_reopen):
+            return
+        finding[IS_REPORTED] = heard.may_reopen or not finding["duplicate_of_id"]
+    finding["scanner_status"] = heard.said
+
+
+def _is_edited(finding: Item, name: str) -> bool:
+    return name in _WORDING and name in finding["decided"] and bool(standing(finding["decided"], name))
 
 
 def is_open(finding: Item) -> bool:

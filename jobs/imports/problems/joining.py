@@ -7,7 +7,6 @@ from jobs.imports.contract import Reported
 from jobs.imports.matching.twins import Pair
 from jobs.imports.problems import following
 from jobs.imports.problems.reading import set_apart
-from jobs.imports.problems.settling import IS_REPORTED
 from jobs.imports.stored import Stored
 from models.fields import Item
 
@@ -114,7 +113,7 @@ def join_problems(
 def _may_join(members: list[Item], more: list[Item], their_originals: list[Item]) -> bool:
     # A closed one's old decisions would hide a problem that has been in plain sight since.
     if all(each["is_mitigated"] for each in their_originals) and not any(
-        each.get(IS_REPORTED) for each in more
+        each.get(following.IS_REPORTED) for each in more
     ):
         return False
     return _series_reporting(members).isdisjoint(_series_reporting(more))

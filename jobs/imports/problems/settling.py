@@ -12,7 +12,7 @@ from typing import Any
 from jobs.imports.contract import MERGED
 from jobs.imports.identity import names_a_cve
 from jobs.imports.problems import decisions, following
-from jobs.imports.problems.following import OPEN, is_open, set_record
+from jobs.imports.problems.following import CLOSES_AT, IS_REPORTED, OPEN, is_open, set_record
 from models.changes import status
 from models.changes.records import set_by_person, standing
 from models.changes.status import STATUS_FIELDS
@@ -21,10 +21,9 @@ from models.fields import Item
 from models.fields.types import unique
 from models.severity import RANK
 
-# What the change at hand says of a sighting. They are keys of the item, but no fields.
-IS_REPORTED, CLOSES_AT, OUTCOME = "is_reported", "closes_at", "outcome"
-# It has been a Finding since before originals moved to the default Engagement.
-IS_OLD = "is_old"
+# Keys of an item that are no fields: what the import has come to the sighting for, and whether
+# it has been a Finding since before originals moved to the default Engagement.
+OUTCOME, IS_OLD = "outcome", "is_old"
 WHERE = ("engagement.id", "engagement.name", "engagement.is_default", "test.scan_type")
 SIGHTING = (
     *following.SCANNER_FIELDS,
@@ -216,8 +215,9 @@ def _move(settled: Settled, duplicate: Item, occasion: Occasion) -> None:
     if duplicate["id"] is None:
         original["tags"] = unique((*original["tags"], *duplicate["tags"]))
         duplicate["date"] = original["date"]
-        if (resembled := duplicate.pop("resembles_id", None)) not in (None, original["id"]):
-            original["resembles_id"] = resembled
+        if duplicate.get("resembles_id") not in (None, original["id"]):
+            original["resembles_id"] = duplicate["resembles_id"]
+        duplicate["resembles_id"] = None
     duplicate |= left | status.mark_duplicate(duplicate, original["id"])
     duplicate["severity"] = duplicate["scanner_severity"] or duplicate["severity"]
     duplicate["decided"] = Frozen({"status": left_record})

@@ -1,105 +1,224 @@
-"""Reads back what runs changed, a chunk of items at a time."""
+"""Reads what has happened to some items since a change set: their steps, in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from datetime import date, datetime
-from functools import lru_cache
-from operator import itemgetter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
+from pyroaring import BitMap64
 
-from models.columns import LARGEST_ID, Frozen
-from models.database import db, end_read
-from models.fields import FieldType, Kind
-from models.findings import Note
-from models.provenance import Cause, Provenance
-from models.runs import Run, RunStatus
-from models.settings import current_settings
-from models.sql import among
+from jobs.batches import batches
+from jobs.imports.problems.settling import Occasion
+from models.bulk import table_of
+from models.change_sets import ChangeRecord, ChangeSet
+from models.changes.records import Decision, signed
+from models.changes.steps import Edited, Removed, Replaced, Step, Undid, decode_record, decode_step
+from models.database import db
+from models.fields import FINDING, Kind
+from models.findings import Finding, FindingDetails
+from models.sql import Clause, among
 
-_LEAST_PER_CAUSE = 250
-_FROM_JSON: dict[FieldType, Callable[[Any], Any]] = {
-    FieldType.LIST: tuple,
-    FieldType.MAP: Frozen,
-    FieldType.DATE: date.fromisoformat,
-    FieldType.MOMENT: datetime.fromisoformat,
-}
-_CHANGES, _RESTORE = sa.cast(Provenance.stored_changes, sa.Text), sa.cast(Provenance.restore, sa.Text)
-
-# The cause's id, then `changes` and `restore` still as text: most entries are alike, and are read once.
-Entry = tuple[int, str, str | None]
+_RECORDS_AT_A_TIME = 50
+# The fields whose values are the ids of other Findings.
+_LINKS = ("duplicate_of_id", "sighting_id")
 
 
-class Recorded(NamedTuple):
-    # Field to (before, after), in full.
-    values: dict[str, tuple[Any, Any]]
-    # Who had decided those fields before.
-    decided: dict[str, Any]
+@dataclass(eq=False)
+class Author:
+    """A change set, apart from its steps."""
+
+    id: int
+    by: str
+    created: datetime
+    signature: list[Any]
+    details: dict[str, Any]
+
+    @property
+    def decides(self) -> bool:
+        return self.by in ("user", "rule")
+
+    @cached_property
+    def occasion(self) -> Occasion:
+        if "occasion" in self.details:
+            return msgspec.convert(self.details["occasion"], Occasion)
+        return Occasion(["system", *self.signature[1:]], self.created, is_import=False)
 
 
-@lru_cache(maxsize=4096)
-def recorded(kind: Kind, changes: str, restore: str | None) -> Recorded:
-    kept = msgspec.json.decode(restore) if restore else {"values": {}, "decided": {}}
-    values = {}
-    for name, pair in (msgspec.json.decode(changes) | kept["values"]).items():
-        read = _FROM_JSON.get(kind.fields[name].type) if name in kind.fields else None
-        before, after = (read(value) if read and value is not None else value for value in pair[:2])
-        values[name] = before, after
-    return Recorded(values, kept["decided"])
+class Entry(NamedTuple):
+    # Puts the entries of several items in the order in which they happened.
+    order: tuple[int, int, int]
+    author: Author
+    step: Step
 
 
-def entries_by_item(cause_ids: list[int]) -> Iterator[dict[int, list[Entry]]]:
-    """Lowest item first, with each item's entries in the order in which they were written."""
-    chunk_size = current_settings().chunk_size
-    size = min(chunk_size, max(_LEAST_PER_CAUSE, chunk_size // max(1, len(cause_ids))))
-    last_id = 0
-    while cause_ids and last_id < LARGEST_ID:
-        later = Provenance.item_id > last_id
-        # Cause by cause, which its index answers without sorting all that remains.
-        next_ids = sa.select(Provenance.item_id).where(later).order_by(Provenance.item_id)
-        ends = [
-            db.session.scalar(next_ids.where(Provenance.cause_id == cause_id).offset(size - 1).limit(1))
-            for cause_id in cause_ids
-        ]
-        up_to = min(filter(None, ends), default=LARGEST_ID)
-        query = sa.select(Provenance.id, Provenance.item_id, Provenance.cause_id, _CHANGES, _RESTORE).where(
-            Provenance.cause_id.in_(cause_ids), later, Provenance.item_id <= up_to
+@dataclass
+class History:
+    """Of items that belong together: one Asset, or the Findings that are or were of one problem."""
+
+    entries: dict[int, list[Entry]] = field(default_factory=dict)
+    # The Asset of each that still exists.
+    asset_ids: dict[int, int] = field(default_factory=dict)
+
+
+def ids_in(kind: Kind, change_set_ids: Collection[int]) -> BitMap64:
+    """The items that have a step in any of the change sets."""
+    ids = BitMap64()
+    own = (ChangeRecord.kind == kind.name) & among(ChangeRecord.change_set_id, change_set_ids)
+    for record in _records(db.session.scalars(sa.select(ChangeRecord.id).where(own)).all()):
+        for _, of_step in decode_record(record.steps):
+            ids |= of_step
+    return ids
+
+
+def _records(ids: Collection[int]) -> Iterator[sa.Row[int, int, str]]:
+    for batch in batches(ids, _RECORDS_AT_A_TIME):
+        columns = ChangeRecord.id, ChangeRecord.change_set_id, ChangeRecord.steps
+        yield from (
+            db.session.connection().execute(sa.select(*columns).where(among(ChangeRecord.id, batch))).all()
         )
-        chunk: dict[int, list[Entry]] = defaultdict(list)
-        rows = sorted(db.session.connection().execute(query).all(), key=itemgetter(0))
-        for _, item_id, cause_id, changes, restore in rows:
-            chunk[item_id].append((cause_id, changes, restore))
-        if chunk:
-            yield chunk
-        end_read()
-        last_id = up_to
 
 
-def items_with_notes(run_id: int, item_ids: Collection[int]) -> set[int]:
-    noted = sa.select(Note.finding_id).where(among(Note.finding_id, item_ids), Note.run_id == run_id)
-    return set(db.session.scalars(noted))
+class HistoryReader:
+    def __init__(self, kind: Kind, first_change_set_id: int) -> None:
+        self._kind, self._first = kind, first_change_set_id
+        self._authors: dict[int, Author | None] = {}
+
+    def read(self, ids: Collection[int]) -> list[History]:
+        """The histories that these items are part of, each from where its replay has to start."""
+        since = self._first
+        while True:
+            histories = self._read_since(ids, since)
+            earliest = min((self._start_of(each, since) for each in histories), default=since)
+            if earliest == since:
+                break
+            since = earliest
+        for history in histories if since < self._first else ():
+            start = self._first
+            while (earlier := self._start_of(history, start)) < start:
+                start = earlier
+            for entries in history.entries.values():
+                entries[:] = [each for each in entries if each.author.id >= start]
+        return histories
+
+    def author(self, change_set_id: int) -> Author | None:
+        """None once it has been pruned."""
+        if change_set_id not in self._authors:
+            self._authors[change_set_id] = _read_author(change_set_id)
+        return self._authors[change_set_id]
+
+    def _start_of(self, history: History, start: int) -> int:
+        """What came after a change set may hold its values, even once it has been undone."""
+        undone = (
+            step.change_set_id
+            for entries in history.entries.values()
+            for _, author, step in entries
+            if type(step) is Undid and author.id >= start
+        )
+        return min((each for each in undone if each < start), default=start)
+
+    def _read_since(self, ids: Collection[int], since: int) -> list[History]:
+        entries: dict[int, list[Entry]] = {}
+        asset_ids: dict[int, int] = {}
+        links: list[tuple[int, int]] = []
+        wanted = set(ids)
+        while wanted:
+            found = self._read_links(wanted, asset_ids)
+            entries |= (
+                read := self._read_entries(wanted, since, {asset_ids.get(each, 0) for each in wanted})
+            )
+            if self._kind is FINDING:
+                steps = {each.step for own in read.values() for each in own}
+                if linking := {step: named for step in steps if (named := list(_findings_named(step)))}:
+                    found += (
+                        (item_id, other)
+                        for item_id, own in read.items()
+                        for each in own
+                        for other in linking.get(each.step, ())
+                    )
+            links += found
+            wanted = {each for pair in found for each in pair} - entries.keys()
+        return [
+            History({each: entries[each] for each in own}, {k: asset_ids[k] for k in own if k in asset_ids})
+            for own in _connected(entries, links)
+        ]
+
+    def _read_links(self, ids: set[int], asset_ids: dict[int, int]) -> list[tuple[int, int]]:
+        model, execute = self._kind.model, db.session.connection().execute
+        asset_ids.update(execute(sa.select(model.id, self._kind.asset_id).where(among(model.id, ids))).all())
+        if self._kind is not FINDING:
+            return []
+        duplicates = sa.select(Finding.id, Finding.duplicate_of_id)
+        exchanged = sa.select(FindingDetails.id, FindingDetails.sighting_id)
+        queries = (
+            duplicates.where(among(Finding.id, ids), Finding.duplicate_of_id.is_not(None)),
+            duplicates.where(among(Finding.duplicate_of_id, ids)),
+            exchanged.where(among(FindingDetails.id, ids), FindingDetails.sighting_id.is_not(None)),
+        )
+        return [(one, other) for query in queries for one, other in execute(query) if other]
+
+    def _read_entries(self, ids: set[int], since: int, asset_ids: set[int]) -> dict[int, list[Entry]]:
+        """An Asset id of 0 stands for that of an item which no longer exists."""
+        wanted, entries = BitMap64(ids), {item_id: list[Entry]() for item_id in ids}
+        elsewhere: Clause = sa.exists().where(
+            ChangeSet.id == ChangeRecord.change_set_id,
+            ChangeSet.asset_id.is_not(None) & ~among(ChangeSet.asset_id, asset_ids),
+        )
+        near = sa.select(ChangeRecord.id, ChangeRecord.first_id, ChangeRecord.last_id).where(
+            ChangeRecord.change_set_id >= since,
+            ChangeRecord.kind == self._kind.name,
+            ChangeRecord.first_id <= wanted.max(),
+            ChangeRecord.last_id >= wanted.min(),
+            sa.true() if 0 in asset_ids else ~elsewhere,
+        )
+        rows = db.session.connection().execute(near)
+        for record in _records(
+            [key for key, first, last in rows if wanted.range_cardinality(first, last + 1)]
+        ):
+            if author := self.author(record.change_set_id):
+                for place, (encoded, of_step) in enumerate(decode_record(record.steps)):
+                    if own := of_step & wanted:
+                        entry = Entry((author.id, record.id, place), author, decode_step(self._kind, encoded))
+                        for item_id in own:
+                            entries[item_id].append(entry)
+        for own_entries in entries.values():
+            if len(own_entries) > 1:
+                own_entries.sort()
+        return entries
 
 
-def tags_touched_since(
-    kind: Kind, cause_id: int, item_ids: Collection[int], undone_run_ids: Collection[int]
-) -> dict[int, frozenset[str]]:
-    """The tags that were added or removed after that cause, by anything that has not been undone."""
-    was_undone = sa.exists().where(Run.undoes_run_id == Cause.run_id, Run.status == RunStatus.SUCCESS)
-    later = (
-        sa.select(Provenance.item_id, _CHANGES)
-        .join(Provenance.cause)
-        .where(among(Provenance.item_id, item_ids), Provenance.cause_id > cause_id, Cause.kind == kind.name)
-        .where(Cause.by != "undo", ~was_undone, sa.func.coalesce(Cause.run_id, 0).not_in(undone_run_ids))
-    )
-    touched: dict[int, frozenset[str]] = defaultdict(frozenset)
-    for item_id, changes in db.session.connection().execute(later):
-        touched[item_id] |= _tags_in(changes)
-    return touched
+def _read_author(change_set_id: int) -> Author | None:
+    row = db.session.execute(sa.select(table_of(ChangeSet)).where(ChangeSet.id == change_set_id)).first()
+    if row is None:
+        return None
+    decision = Decision(row.by, row.name, row.by_id, row.created.isoformat(timespec="seconds"))
+    return Author(row.id, row.by, row.created, signed(decision, row.id), row.details)
 
 
-@lru_cache(maxsize=4096)
-def _tags_in(changes: str) -> frozenset[str]:
-    before, after, *_ = msgspec.json.decode(changes).get("tags", ((), ()))
-    return frozenset({tag.lower() for tag in before or ()} ^ {tag.lower() for tag in after or ()})
+def _findings_named(step: Step) -> Iterator[int]:
+    if isinstance(step, Removed):
+        yield step.heir
+    for name in _LINKS if isinstance(step, Edited | Replaced | Removed) else ():
+        value = step.values.get(name)  # type: ignore[attr-defined]
+        yield from filter(None, value if isinstance(value, tuple) else [value])
+
+
+def _connected(ids: Collection[int], links: list[tuple[int, int]]) -> Iterator[list[int]]:
+    neighbours: dict[int, list[int]] = defaultdict(list)
+    for one, other in links:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    seen: set[int] = set()
+    for item_id in sorted(ids):
+        if item_id not in seen:
+            seen.add(item_id)
+            group = [item_id]
+            for member in group:
+                for other in neighbours.get(member, ()):
+                    if other not in seen:
+                        seen.add(other)
+                        group.append(other)
+            yield sorted(group)

@@ -1,35 +1,25 @@
-"""Asking for runs to be undone."""
+"""Asking for runs, an edit or an import to be undone. An undo is a run of its own."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.rules.access import controlled_rule, visible_run
 from jobs.rules.save import update_rule
+from jobs.runs.undo.targets import Target, undoable, undoable_import, undoable_run
 from models.audit import audit
-from models.database import db, write
+from models.database import db, lock_name, write
 from models.errors import Conflict, Refused
-from models.runs import UNDO, UNFINISHED, Run, RunStatus, queue_run
+from models.rules import Mode, RuleVersion
+from models.runs import UNDO, UNFINISHED, Run, queue_run
 from models.users import User
 
 MOST_RUNS = 100
 
 
-def undoable_run(user: User, run_id: int) -> Run:
-    run = visible_run(user, run_id)
-    controlled_rule(user, run.rule_id)
-    if run.trigger == UNDO:
-        raise Conflict(f"Run #{run.id} is itself an undo. Run the rule again to make its changes again.")
-    if run.status != RunStatus.SUCCESS:
-        raise Conflict(f"Run #{run.id} has changed nothing: its status is {run.status}.")
-    if db.session.scalar(sa.select(Run.id).where(Run.undoes_run_id == run.id, Run.status.in_(UNFINISHED))):
-        raise Conflict(f"Run #{run.id} is being undone already.")
-    return run
-
-
-def newest_first(runs: Iterable[Run]) -> list[Run]:
-    """By when they committed, which for runs of different rules is not the order of their ids."""
-    return sorted(runs, key=lambda run: (run.finished, run.id), reverse=True)
+def newest_first(targets: Iterable[Target]) -> list[Target]:
+    """By when they committed, which for runs of different rules is not the order of the runs' ids."""
+    return sorted(targets, key=lambda target: target.change_set.id, reverse=True)
 
 
 def distinct_ids(run_ids: Iterable[int]) -> list[int]:
@@ -39,30 +29,69 @@ def distinct_ids(run_ids: Iterable[int]) -> list[int]:
     return ids
 
 
-def undo(user: User, run_ids: Iterable[int], disable_rule_ids: Collection[int] = ()) -> int:
-    """Queues the undo of the newest run, and returns its id. Each undo queues the next when it commits.
-
-    Runs of different rules would otherwise be undone at the same time, in no particular order.
-    """
+def undo_runs(
+    user: User, run_ids: Iterable[int], disable_rule_ids: Collection[int] = (), *, expected: int | None = None
+) -> int:
+    """Queues the undo of the newest run, and returns its id. Each undo queues the next when it commits."""
     with write():
-        first, *others = newest_first(undoable_run(user, run_id) for run_id in distinct_ids(run_ids))
+        targets = newest_first(undoable_run(user, run_id) for run_id in distinct_ids(run_ids))
         for rule_id in sorted(disable_rule_ids):
             update_rule(user, rule_id, {"enabled": False})
-        audit(user, "rule", f"Asked to undo run {', '.join(str(run.id) for run in (first, *others))}.")
-        return queue_undo(user, first, [run.id for run in others])
+        return _ask(user, targets, "rule", expected=expected)
 
 
-def queue_undo(user: User, run: Run, then: list[int]) -> int:
-    """It runs with the access of whoever asked, and shows the graph of the run that it undoes."""
-    assert run.rule is not None
+def undo_edit(user: User, change_set_id: int, *, expected: int | None = None) -> int:
+    with write():
+        return _ask(user, [undoable(user, change_set_id)], "run", expected=expected)
+
+
+def undo_import(
+    user: User, import_id: int, remove_decided: bool = False, *, expected: int | None = None
+) -> int:
+    """Without `remove_decided`, a Finding stays if a person has decided on it or it has a ticket."""
+    with write():
+        target = undoable_import(user, import_id)
+        return _ask(user, [target], "asset", expected=expected, remove_decided=remove_decided)
+
+
+def waiting_undo(change_set_id: int) -> int | None:
+    waiting = sa.select(Run.id).where(Run.undoes_change_set_id == change_set_id, Run.status.in_(UNFINISHED))
+    return db.session.scalar(waiting)
+
+
+def _ask(user: User, targets: Sequence[Target], topic: str, **given: Any) -> int:
+    """`expected` is the number of items that the user was told would change. Any other stops the undo."""
+    lock_name("undo")
+    for target in targets:
+        if waiting_undo(target.change_set.id):
+            raise Conflict(f"{target.name.capitalize()} is being undone already.")
+    audit(user, topic, f"Asked to undo {', '.join(target.name for target in targets)}.")
+    return queue_undo(user, targets[0], given | {"then": [each.change_set.id for each in targets[1:]]})
+
+
+def queue_undo(user: User, target: Target, given: dict[str, Any]) -> int:
+    """It runs with the access of whoever asked. The undo of a run shows that run's graph."""
+    columns: dict[str, Any] = {"mode": Mode.LIVE, "rule_name": target.name.capitalize()}
+    if run := target.run:
+        columns = {"undoes_run_id": run.id, "version_id": run.version_id}
+        columns |= {} if run.rule else {"mode": run.mode, "rule_name": run.rule_name}
+    else:
+        columns["version_id"] = _empty_graph(user, columns["rule_name"])
     return queue_run(
-        run.rule,
+        run.rule if run else None,
         UNDO,
         by_hand=True,
         triggered_by_id=user.id,
         owner_id=user.id,
-        undoes_run_id=run.id,
-        version_id=run.version_id,
-        kind=run.kind,
-        input={"then": then},
+        undoes_change_set_id=target.change_set.id,
+        kind=target.kind,
+        input=given,
+        **columns,
     )
+
+
+def _empty_graph(user: User, name: str) -> int:
+    version = RuleVersion(name=name, number=1, graph={"nodes": [], "edges": []}, saved_by=user.username)
+    db.session.add(version)
+    db.session.flush()
+    return version.id

@@ -1,153 +1,194 @@
-"""Goes through the items that runs changed and reverses them in memory: for Undo, and for its outlook."""
+"""Goes through the items of change sets, a chunk at a time, and works out what undoing does to each.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+It writes nothing. The undo and the summary that is shown before it both come from here.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
+from pyroaring import BitMap64
 
-from jobs.engine.outcome import version_keys
-from jobs.nodes import Graph
-from jobs.runs.undo.history import Entry, entries_by_item, items_with_notes, recorded, tags_touched_since
-from jobs.runs.undo.reversal import Reversal, Signature, Since, decision_of, reverse
-from models.changes import Changes, NodeName
+from jobs.batches import batches
+from jobs.imports.problems.reading import BRIEF, FULL
+from jobs.runs.undo.history import History, ids_in
+from jobs.runs.undo.outcome import Outcome, Undoing, was_decided_by_a_person
+from jobs.runs.undo.replay import places_of_tests
+from models.assets import Asset
+from models.changes import Changes, Delta
 from models.changes.records import NOTE
 from models.changes.sla import SLA_READS
-from models.database import db
-from models.fields import Item, Kind
+from models.changes.status import STATUS_FIELDS
+from models.changes.steps import Created, HandedOver, Heard, Step
+from models.database import db, end_read
+from models.fields import FINDING, Item, Kind
+from models.findings import Note
 from models.items import read_items, select_items
-from models.provenance import Cause
-from models.runs import Run
-from models.sql import among, as_filter
+from models.settings import current_settings
+from models.sql import among
+from models.tickets import Ticket, is_in_hand
 from models.users import User
 from models.visibility import may_edit
 
-_REMEMBERED_REVERSALS = 4096
-Values = dict[str, tuple[Any, Any]]
+_REMEMBERED_OUTCOMES = 4096
 
 
-class Stay(NamedTuple):
-    item: Item
-    decision: str
-    node: NodeName
+@dataclass
+class Chunk:
+    # How many of the change sets' items have been dealt with, this chunk's included, and how many there are.
+    done: int
+    total: int
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    items: dict[int, Item] = field(default_factory=dict)
+    # The items that have a step which is undone, those that no longer exist among them.
+    undone: list[int] = field(default_factory=list)
+    # What an undone import had moved from each of these Findings to another one.
+    handed_over: dict[int, HandedOver] = field(default_factory=dict)
+    # The texts of the notes that go, by Finding.
+    notes: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Findings that would be removed, and that a person has decided on or that have a ticket.
+    decided: list[int] = field(default_factory=list)
+    # Items that the user may not edit, each with the ids of the nodes that had changed it.
+    not_permitted: dict[int, set[str]] = field(default_factory=dict)
+
+    @property
+    def removed(self) -> list[int]:
+        return [item_id for item_id, outcome in self.outcomes.items() if outcome.is_removed]
+
+    @property
+    def changes(self) -> list[Changes]:
+        batch = []
+        for texts in zip_longest(*self.notes.values()):
+            own = [(item_id, text) for item_id, text in zip(self.notes, texts, strict=True) if text]
+            deltas = [Delta({NOTE: (text, None)}, self.items[item_id]["decided"]) for item_id, text in own]
+            batch.append(Changes([item_id for item_id, _ in own], deltas))
+        changed = {item_id: each.delta for item_id, each in self.outcomes.items() if each.delta}
+        return [*batch, Changes(list(changed), list(changed.values()))]
 
 
-class Chunk(NamedTuple):
-    ids: list[int]
-    # Each with the items that it changes, in the order in which they happen.
-    changes: list[tuple[Changes, list[Item]]]
-    stays: list[Stay]
-    # By node id.
-    not_permitted: Counter[str]
-
-
-class _Undone:
-    """One run, and the nodes of it that changed something."""
-
-    def __init__(self, kind: Kind, run: Run) -> None:
-        self.kind, self.run_id = kind, run.id
-        order = list(Graph(run.version.graph).nodes)
-        changing = sa.select(Cause).where(Cause.run_id == run.id, Cause.kind == kind.name, ~Cause.is_send)
-        causes = sorted(db.session.scalars(changing), key=lambda cause: -order.index(cause.node_id or ""))
-        self.nodes = {cause.id: NodeName(cause.node_id or "", cause.node_name or "") for cause in causes}
-        self.signature = Signature(
-            run.rule_id, causes[0].created.isoformat(timespec="seconds") if causes else ""
-        )
-        self._reversals: dict[Any, Reversal] = {}
-
-    def reverse(
-        self,
-        items: list[Item],
-        entries: dict[int, list[Entry]],
-        values: list[Values],
-        run_ids: list[int],
-        into: Chunk,
-    ) -> None:
-        """`values` has what the entries hold, with each distinct one once."""
-        names = frozenset[str]().union(*values)
-        state = itemgetter("decided", *_keys_for(self.kind, names))
-        noted = items_with_notes(self.run_id, entries) if NOTE in names else set()
-        retagged = [
-            item["id"]
-            for item in items
-            if "tags" in names and not self.signature.is_on(item["decided"], "tags")
-        ]
-        touched = tags_touched_since(self.kind, max(self.nodes), retagged, run_ids) if retagged else {}
-        gone, untouched = _gone(self.kind, values), frozenset[str]()
-        if len(self._reversals) > _REMEMBERED_REVERSALS:
-            self._reversals.clear()
-
-        changes = {cause_id: (Changes([], [], node), list[Item]()) for cause_id, node in self.nodes.items()}
-        for item in items:
-            item_id = item["id"]
-            own, since = entries[item_id], (item_id in noted, touched.get(item_id, untouched), gone)
-            key = (*own, state(item), since, names)
-            reversal = self._reversals.get(key)
-            if reversal is None:
-                reversal = self._reversals[key] = reverse(self.kind, self.signature, own, item, Since(*since))
-            for cause_id, delta in reversal.deltas:
-                (ids, deltas, _), changed = changes[cause_id]
-                ids.append(item_id)
-                deltas.append(delta)
-                changed.append(item)
-            item.update(reversal.after)
-            if reversal.stays:
-                into.stays.extend(
-                    Stay(item, name, self.nodes[cause]) for name, cause in reversal.stays.items()
-                )
-        into.changes.extend(each for each in changes.values() if each[1])
-
-
-def walk(user: User, kind: Kind, runs: Sequence[Run]) -> Iterator[Chunk]:
-    """`runs` are newest first, and each sees the items as the undoing of those before it leaves them."""
-    undone, run_ids = [_Undone(kind, run) for run in runs], [run.id for run in runs]
-    nodes = {cause_id: node for run in undone for cause_id, node in run.nodes.items()}
-    for entries in entries_by_item(list(nodes)):
-        distinct = set[Entry]().union(*entries.values())
-        names = frozenset[str]().union(*(recorded(kind, *entry[1:]).values for entry in distinct))
-        keys = {"decided", *version_keys(kind), *_keys_for(kind, names)}
-        editable = among(kind.model.id, entries) & as_filter(may_edit(user, kind.asset_id))
-        items = read_items(select_items(kind, keys).where(editable))
-        barred = entries.keys() - {item["id"] for item in items}
-        chunk = Chunk(list(entries), [], [], Counter(nodes[entries[item_id][0][0]].id for item_id in barred))
-        for run in undone:
-            for causes in _independent(kind, [entry for entry in distinct if entry[0] in run.nodes]):
-                own = _of_causes(entries, causes)
-                values = [recorded(kind, *entry[1:]).values for entry in distinct if entry[0] in causes]
-                run.reverse([item for item in items if item["id"] in own], own, values, run_ids, chunk)
+def walk(user: User, kind: Kind, change_set_ids: Collection[int], *, remove_decided: bool) -> Iterator[Chunk]:
+    walker = _Walker(user, Undoing(kind, change_set_ids, places_of_tests()), remove_decided)
+    ids, done, seen = ids_in(kind, change_set_ids), 0, BitMap64()
+    for batch in batches(ids, current_settings().chunk_size):
+        done += len(batch)
+        chunk = Chunk(done, len(ids))
+        # A problem is dealt with whole, when the first of its Findings comes up.
+        histories = walker.undoing.reader.read([each for each in batch if each not in seen])
+        histories = [each for each in histories if not any(map(seen.__contains__, each.entries))]
+        seen.update(item_id for each in histories for item_id in each.entries)
+        walker.fill(chunk, histories)
+        end_read()
         yield chunk
 
 
-def _independent(kind: Kind, entries: list[Entry]) -> list[set[int]]:
-    """Sets of causes that share no field. Taken apart, far more items are alike in each."""
-    decisions: dict[int, set[str | None]] = defaultdict(set)
-    for cause_id, changes, restore in entries:
-        decisions[cause_id].update(
-            decision_of(kind, name) for name in recorded(kind, changes, restore).values
+class _Walker:
+    def __init__(self, user: User, undoing: Undoing, remove_decided: bool) -> None:
+        self._user, self.undoing, self._remove_decided = user, undoing, remove_decided
+        self._kind = undoing.kind
+        self._remembered: dict[Any, Outcome] = {}
+
+    def fill(self, chunk: Chunk, histories: list[History]) -> None:
+        histories = self._permitted(chunk, [each for each in histories if each.asset_ids])
+        alone = [each for each in histories if len(each.entries) == 1]
+        linked = [each for each in histories if len(each.entries) > 1]
+        results = [*self._of_lone_items(chunk, alone), *self._of_problems(chunk, linked)]
+
+        def vanishing(outcomes: dict[int, Outcome]) -> list[int]:
+            return [item_id for item_id, each in outcomes.items() if each.is_removed and not each.heir]
+
+        going = [item_id for _, outcomes in results for item_id in vanishing(outcomes)]
+        ticketed = sa.select(Ticket.finding_id).where(among(Ticket.finding_id, going), is_in_hand())
+        with_tickets = set(db.session.scalars(ticketed)) if going else set()
+        for history, outcomes in results:
+            if going and (ids := vanishing(outcomes)):
+                by_person = was_decided_by_a_person(history.entries, self.undoing.undone_in(history.entries))
+                if by_person or not with_tickets.isdisjoint(ids):
+                    chunk.decided += ids
+                    if not self._remove_decided:
+                        continue
+            chunk.outcomes |= outcomes
+            for item_id, entries in history.entries.items():
+                if own := [step for _, author, step in entries if author.id in self.undoing.ids]:
+                    chunk.undone.append(item_id)
+                    chunk.handed_over.update((item_id, each) for each in own if type(each) is HandedOver)
+        if self._kind is FINDING:
+            self._find_notes(chunk)
+
+    def _permitted(self, chunk: Chunk, histories: list[History]) -> list[History]:
+        asset_ids = {asset_id for each in histories for asset_id in each.asset_ids.values()}
+        editable = sa.select(Asset.id).where(among(Asset.id, asset_ids), may_edit(self._user, Asset.id))
+        if not (barred := asset_ids - set(db.session.scalars(editable))):
+            return histories
+        for history in histories:
+            for item_id in (each for each, asset_id in history.asset_ids.items() if asset_id in barred):
+                if own := [step for _, by, step in history.entries[item_id] if by.id in self.undoing.ids]:
+                    chunk.not_permitted[item_id] = {getattr(step, "node", None) or "" for step in own} - {""}
+        return [each for each in histories if barred.isdisjoint(each.asset_ids.values())]
+
+    def _of_lone_items(
+        self, chunk: Chunk, histories: list[History]
+    ) -> Iterator[tuple[History, dict[int, Outcome]]]:
+        """Most are alike in their steps and in the fields that those concern, and share one replay."""
+        keys = _keys_for(self._kind, histories)
+        items, state = self._read(chunk, histories, keys), itemgetter(*keys)
+        if len(self._remembered) > _REMEMBERED_OUTCOMES:
+            self._remembered.clear()
+        for history in histories:
+            ((item_id, entries),) = history.entries.items()
+            if item := items.get(item_id):
+                key = (keys, state(item), *[each[1:] for each in entries])
+                if (outcome := self._remembered.get(key)) is None:
+                    outcome = self.undoing.outcomes({item_id: item}, history.entries)[item_id]
+                    self._remembered[key] = outcome
+                yield history, {item_id: outcome}
+
+    def _of_problems(
+        self, chunk: Chunk, histories: list[History]
+    ) -> Iterator[tuple[History, dict[int, Outcome]]]:
+        items = self._read(chunk, histories, (*_keys_for(self._kind, histories), *_own(FULL), "reopened"))
+        for history in histories:
+            own = {item_id: items[item_id] for item_id in history.asset_ids if item_id in items}
+            yield history, self.undoing.outcomes(own, history.entries)
+
+    def _read(self, chunk: Chunk, histories: list[History], keys: Iterable[str]) -> dict[int, Item]:
+        if ids := [item_id for each in histories for item_id in each.asset_ids]:
+            query = select_items(self._kind, keys).where(among(self._kind.model.id, ids))
+            chunk.items.update((item["id"], item) for item in read_items(query))
+        return chunk.items
+
+    def _find_notes(self, chunk: Chunk) -> None:
+        staying = [item_id for item_id, each in chunk.outcomes.items() if not each.is_removed]
+        notes = sa.select(Note.finding_id, Note.text).where(
+            among(Note.finding_id, staying), sa.func.coalesce(Note.change_set_id, 0).in_(self.undoing.ids)
         )
-    parts: list[set[int]] = []
-    for cause_id in sorted(decisions):
-        own = decisions[cause_id] - {None}
-        related = [part for part in parts if any(own & decisions[other] for other in part)]
-        parts = [{cause_id}.union(*related), *(part for part in parts if part not in related)]
-    return parts
+        for finding_id, text in db.session.connection().execute(notes.order_by(Note.id)):
+            chunk.notes[finding_id].append(text)
 
 
-def _of_causes(entries: dict[int, list[Entry]], causes: set[int]) -> dict[int, list[Entry]]:
-    own = {
-        item_id: [entry for entry in of_item if entry[0] in causes] for item_id, of_item in entries.items()
+def _keys_for(kind: Kind, histories: list[History]) -> tuple[str, ...]:
+    """The fields that a replay of the steps reads or sets."""
+    steps: set[Step] = {
+        each.step for own in histories for entries in own.entries.values() for each in entries
     }
-    return {item_id: of_item for item_id, of_item in own.items() if of_item}
+    keys = {
+        "decided",
+        *(name for step in steps for name in getattr(step, "values", ()) if name in kind.fields),
+    }
+    if kind is FINDING:
+        keys.add("duplicate_of_id")
+        if any(isinstance(step, Heard | Created) for step in steps) or "scanner_severity" in keys:
+            keys |= {*_own(BRIEF), "tags"}
+        if not keys.isdisjoint(set(STATUS_FIELDS) - {"duplicate_of_id"}):
+            keys |= {*STATUS_FIELDS, "scanner_status", "reopened"}
+        if not keys.isdisjoint(("severity", "date")):
+            keys.update(SLA_READS)
+    return tuple(sorted(keys))
 
 
-def _keys_for(kind: Kind, names: frozenset[str]) -> list[str]:
-    return sorted((names & kind.fields.keys()).union(SLA_READS if "severity" in names else ()))
-
-
-def _gone(kind: Kind, values: list[Values]) -> frozenset[tuple[str, int]]:
-    """An Asset cannot go back to an Organization or SLA configuration that has been deleted."""
-    columns: dict[str, Any] = {name: field.named_by for name, field in kind.fields.items()}
-    tables = {name: column.class_ for name, column in columns.items() if column}
-    earlier = {(name, each[name][0]) for name in tables for each in values if name in each}
-    return frozenset((name, row_id) for name, row_id in earlier if not db.session.get(tables[name], row_id))
+def _own(keys: Iterable[str]) -> list[str]:
+    """Without those of a Finding's Test and Engagement, which a replay works out for each moment."""
+    return [key for key in keys if not key.startswith(("test.", "engagement."))]

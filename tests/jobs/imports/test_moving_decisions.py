@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from jobs.upkeep.risk_expiry import reopen_expired
 from models.changes import edits
 from models.times import utc_now, utc_today
@@ -110,7 +110,7 @@ def test_after_undo_the_original_has_its_duplicates_severity(drain):
     imported(medium)
     run = run_graph(admin, manual(), node("finding.set_severity", severity="Info"))
     imported(grype(critical()))
-    undo(admin, [run.id])
+    undo_runs(admin, [run.id])
     drain()
     imported(medium)
     assert active("severity") == ["Critical"]

@@ -1,12 +1,11 @@
 import pytest
 import sqlalchemy as sa
 
-from jobs.runs import apply
 from jobs.runs.holds import delete_run
 from jobs.runs.start import retry
-from jobs.runs.undo import planning
+from jobs.runs.undo import apply
 from jobs.runs.undo.outlook import undo_outlook
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from models.assets import Asset, Organization, SlaConfiguration
 from models.changes import edit_one, edits
 from models.columns import Frozen
@@ -41,7 +40,7 @@ RAISE = node("finding.set_severity", severity="Critical")
 @pytest.fixture
 def undone(drain):
     def undo_and_wait(user, *runs, **options):
-        undo_id = undo(user, [run.id for run in runs], **options)
+        undo_id = undo_runs(user, [run.id for run in runs], **options)
         drain("runs")
         return fresh(Run, undo_id)
 
@@ -85,7 +84,7 @@ def test_a_field_changed_again_is_left_alone_and_listed_even_if_it_has_the_same_
     for item_id, severity in [(changed, "Low"), (changed_and_back, "Low"), (changed_and_back, "Critical")]:
         edit_one(owner, FINDING, item_id, edits.set_fields(FINDING, {"severity": severity}))
 
-    shown = undo_outlook(owner, [run.id]).by_kind["finding"]
+    shown = undo_outlook(owner, [run.change_set_id]).by_kind["finding"]
     assert [(stay.id, stay.decision, stay.set_by[1]) for stay in shown.stays] == [
         (changed, "severity", "owner"),
         (changed_and_back, "severity", "owner"),
@@ -93,7 +92,7 @@ def test_a_field_changed_again_is_left_alone_and_listed_even_if_it_has_the_same_
     assert [item.id for item in shown.outlook.sample] == [plain]
     undoing = undone(owner, run)
     assert [finding.severity for finding in all_of(Finding)] == ["Medium", "Low", "Critical"]
-    assert undoing.notice == "On 2 Findings, what had changed again since was left as it is."
+    assert undoing.notice == "On 2 Findings, what was decided since was left as it is."
     left_alone = all_of(Finding, in_scope(FINDING, {"left_alone_by_run": undoing.id}, owner))
     assert [finding.id for finding in left_alone] == [changed, changed_and_back]
 
@@ -105,10 +104,10 @@ def test_tags_go_back_one_by_one_and_those_that_others_set_since_stay(owner, und
     edit_one(owner, FINDING, taken_over, edits.remove_tags(["hot"]))
     edit_one(owner, FINDING, taken_over, edits.add_tags(["HOT"]))
     undone(owner, run)
-    assert [finding.tags for finding in all_of(Finding)] == [("mine", "old"), ("HOT", "old")]
+    assert [finding.tags for finding in all_of(Finding)] == [("old", "mine"), ("old", "HOT")]
 
 
-def test_status_flags_go_back_together_or_not_at_all(owner, undone):
+def test_verifying_an_accepted_finding_does_not_keep_the_acceptance(owner, undone):
     first, second = make_findings(2)
     before = items_now([first])
     run = run_graph(owner, manual(), node("finding.risk_accept", reason="Internal", days=30), tag("accepted"))
@@ -116,7 +115,7 @@ def test_status_flags_go_back_together_or_not_at_all(owner, undone):
     undone(owner, run)
     assert items_now([first]) == before
     kept = fresh(Finding, second)
-    assert (kept.risk_accepted, kept.active, kept.verified, kept.tags) == (True, False, True, ())
+    assert (kept.risk_accepted, kept.active, kept.verified, kept.tags) == (False, True, True, ())
 
 
 def test_the_sla_date_is_worked_out_anew(owner, undone):
@@ -149,7 +148,8 @@ def test_an_asset_run_is_undone_with_the_sla_dates_that_followed(owner, undone):
     )
     assert items_now(ids) != before[1]
     groups = {
-        group.field: group.change for group in undo_outlook(owner, [run.id]).by_kind["asset"].outlook.groups
+        group.field: group.change
+        for group in undo_outlook(owner, [run.change_set_id]).by_kind["asset"].outlook.groups
     }
     assert groups["sla_configuration_id"]["sla_configuration_id"]["before"] == "Strict"
     undone(owner, run)
@@ -184,7 +184,7 @@ def test_a_selection_is_undone_newest_first_across_rules(owner, undone):
         run_graph(owner, manual(), node("finding.set_severity", severity=severity))
         for severity in ("High", "Low", "Critical")
     ]
-    (group, _) = undo_outlook(owner, [run.id for run in runs]).by_kind["finding"].outlook.groups
+    (group, _) = undo_outlook(owner, [run.change_set_id for run in runs]).by_kind["finding"].outlook.groups
     assert (group.count, group.change["severity"]["after"]) == (2, "Medium")
     undone(owner, *runs)
     assert [run.undoes_run_id for run in all_of(Run, Run.trigger == "undo")] == [run.id for run in runs[::-1]]
@@ -206,7 +206,7 @@ def test_an_undo_that_fails_part_way_changes_nothing_and_can_be_retried(owner, u
     run = run_graph(owner, manual(), RAISE)
     after = items_now(ids)
     with monkeypatch.context() as patched:
-        patched.setattr(planning, "skip_pending", lambda *_: 1 / 0)
+        patched.setattr(apply, "skip_pending", lambda *_: 1 / 0)
         failed = undone(owner, run)
     assert (failed.status, items_now(ids)) == ("error", after)
     retry(owner, failed.id)
@@ -214,16 +214,16 @@ def test_an_undo_that_fails_part_way_changes_nothing_and_can_be_retried(owner, u
     assert items_now(ids) == before
 
 
-def test_an_edit_made_while_the_undo_plans_is_not_overwritten(owner, undone, monkeypatch):
+def test_an_edit_made_just_before_the_undo_takes_its_locks_is_not_overwritten(owner, undone, monkeypatch):
     _, edited = make_findings(2)
-    run, real_write, edits_left = run_graph(owner, manual(), RAISE), apply.write, [1]
+    run, real_open, edits_left = run_graph(owner, manual(), RAISE), apply.open_door, [1]
 
-    def edit_first():
+    def edit_first(*arguments):
         if edits_left and edits_left.pop():
             edit_one(owner, FINDING, edited, edits.set_fields(FINDING, {"severity": "Info"}))
-        return real_write()
+        return real_open(*arguments)
 
-    monkeypatch.setattr(apply, "write", edit_first)
+    monkeypatch.setattr(apply, "open_door", edit_first)
     undone(owner, run)
     assert [finding.severity for finding in all_of(Finding)] == ["Medium", "Info"]
 
@@ -234,10 +234,10 @@ def test_it_is_for_those_who_may_press_run_now_and_only_on_what_they_may_edit(ap
     make_findings(1, asset=kept), make_findings(1, asset=lost)
     run = run_graph(owner, manual(), RAISE)
     with pytest.raises(Forbidden):
-        undo(make_user(rule_edit=True, writes=[kept, lost]), [run.id])
+        undo_runs(make_user(rule_edit=True, writes=[kept, lost]), [run.id])
     with write() as session:
         session.execute(sa.delete(Grant).where(Grant.asset_id == lost.id))
-    shown = undo_outlook(owner, [run.id]).by_kind["finding"]
+    shown = undo_outlook(owner, [run.change_set_id]).by_kind["finding"]
     assert (len(shown.outlook.sample), shown.not_permitted) == (1, 1)
     assert trace_of(undone(owner, run))["set_severity"].summary == {"put_back": 1, "not_permitted": 1}
     assert [finding.severity for finding in all_of(Finding)] == ["Medium", "Critical"]
@@ -247,18 +247,18 @@ def test_what_cannot_be_undone_is_refused_with_the_reason(owner, drain):
     make_findings(1)
     failed, run = run_graph(owner, manual(), node("flow.fail")), run_graph(owner, manual(), RAISE)
     with pytest.raises(Conflict, match="its status is error"):
-        undo(owner, [failed.id, run.id])
-    undo_id = undo(owner, [run.id])
+        undo_runs(owner, [failed.id, run.id])
+    undo_id = undo_runs(owner, [run.id])
     with pytest.raises(Conflict, match="being undone already"):
-        undo(owner, [run.id])
+        undo_runs(owner, [run.id])
     with pytest.raises(Conflict, match="itself an undo"):
-        undo(owner, [undo_id])
+        undo_runs(owner, [undo_id])
     delete_run(owner, run.id)
     drain("runs")
     assert "has been deleted" in fresh(Run, undo_id).error
 
 
-def test_undoing_twice_does_not_take_back_what_a_later_run_did(owner, undone):
+def test_a_run_is_not_undone_twice(owner, undone):
     (item_id,) = make_findings(1)
     rule = make_rule(owner, manual(), tag("hot"), node("finding.add_note", note="Look"))
     first = run_rule(owner, rule)
@@ -266,5 +266,6 @@ def test_undoing_twice_does_not_take_back_what_a_later_run_did(owner, undone):
     edit_one(owner, FINDING, item_id, edits.add_tags(["hot"]))
     run_rule(owner, rule)
     after = items_now([item_id])
-    assert undone(owner, first).items_changed == 0
+    with pytest.raises(Conflict, match="undone already"):
+        undone(owner, first)
     assert items_now([item_id]) == after

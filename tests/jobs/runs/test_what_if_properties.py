@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jobs.runs import inquiries
 from jobs.runs.preview import Preview, preview_everything
 from jobs.runs.undo.outlook import undo_outlook
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from jobs.runs.why_not import explain
 from models.changes import edit_one, edits
 from models.fields import FINDING
@@ -146,11 +146,11 @@ def test_runs_followed_by_their_undo_restore_every_item(app, drain):
         owner, ids = build(app, world)
         before = items_now(ids)
         runs = [run_rule(owner, make_rule(owner, graph)) for graph in graphs]
-        run_ids = [run.id for run in runs if run.status == "success"]
+        runs = [run for run in runs if run.change_set_id]
         changing[items_now(ids) != before] += 1
-        if run_ids:
-            shown = undo_outlook(owner, run_ids).by_kind["finding"]
-            first = undo(owner, run_ids)
+        if runs:
+            shown = undo_outlook(owner, [run.change_set_id for run in runs]).by_kind["finding"]
+            first = undo_runs(owner, [run.id for run in runs])
             drain("runs")
             assert (fresh(Run, first).status, shown.stays) == ("success", [])
             put_back = {

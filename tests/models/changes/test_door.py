@@ -105,7 +105,7 @@ def test_a_bulk_edit_counts_what_the_user_may_only_see_and_ignores_what_they_may
     user = make_user(writes=[writable.organization], reads=[readable])
     mine = make_findings([{}, {}, {}, {"tags": ["x"]}], asset=writable)
     make_findings(2, asset=readable), make_findings(5, asset=hidden)
-    assert edit_by_hand(user, FINDING, sa.true(), edits.add_tags(["x"])) == (3, 1, 2)
+    assert edit_by_hand(user, FINDING, sa.true(), edits.add_tags(["x"]))[:3] == (3, 1, 2)
     assert [f.id for f in all_of(Finding) if f.tags] == mine
 
 

@@ -1,0 +1,248 @@
+"""Does again what happened to some items, without the steps that are undone.
+
+Findings exchange sightings, so the same Finding may hold another one in the replay. What a scan said
+therefore follows its sighting, and what someone decided on an original goes to that problem's original.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from jobs.imports.problems import following
+from jobs.imports.problems.decisions import RULE_TAGS
+from jobs.imports.problems.following import CLOSES_AT, IS_REPORTED, is_open, set_record
+from jobs.imports.problems.reading import tags_from_rules
+from jobs.imports.problems.settling import Occasion, settle
+from jobs.imports.problems.writing import prepare, sighting_of
+from jobs.runs.undo.history import Author
+from jobs.runs.undo.redoing import decide_again, follow_again
+from jobs.runs.undo.rewinding import Turn
+from models.changes import Actor, status
+from models.changes.records import standing
+from models.changes.status import STATUS_FIELDS
+from models.changes.steps import Confirmed, Created, Edited, Heard, Pairs, Removed
+from models.database import db
+from models.fields import FINDING, Item, Kind
+from models.provenance import Action, Cause
+from models.scans import Engagement, Test
+from models.times import utc_now
+
+# From a Test's id to where it is, in the keys that settling reads.
+Places = Callable[[int], Item]
+_ABOUT_A_PLACE = {"out_of_scope": (False, True), "is_mitigated": (False, True)}
+
+
+def places_of_tests() -> Places:
+    @cache
+    def place(test_id: int) -> Item:
+        query = sa.select(Engagement.id, Engagement.is_default).join(Test).where(Test.id == test_id)
+        engagement_id, is_default = db.session.execute(query).first() or (-test_id, False)
+        return {"engagement.id": engagement_id, "engagement.is_default": is_default}
+
+    return place
+
+
+class Replay:
+    def __init__(self, kind: Kind, start: dict[int, Item], places: Places, undone: Collection[int]) -> None:
+        self._kind, self._places, self._undone = kind, places, undone
+        self.items = {item_id: dict(item) for item_id, item in start.items()}
+        # Decisions on a problem that only an undone import had reported so far, by the id of its original.
+        self._waiting: dict[int, list[tuple[Pairs, Item, Author]]] = defaultdict(list)
+        # The Engagements that only an undone import made the default, each with the one that was until then.
+        self._former_defaults: dict[int | None, int | None] = {}
+
+    def skip(self, turn: Turn) -> None:
+        """Of an undone turn, only archiving holds: that follows the Engagement as it is now."""
+        if footprint := turn.author.details.get("footprint"):
+            self._former_defaults[turn.author.details["default"]] = footprint["former_default_id"]
+        for step, then in turn.steps:
+            if isinstance(step, Edited) and "archived" in step.values and (item := self._holder(then)):
+                item["archived"] = then["archived"]
+
+    def play(self, turn: Turn) -> None:
+        before = {item_id: dict(each) for item_id, each in self.items.items()}
+        heard: dict[int, Item] = {}
+        new: list[Item] = []
+        edited: dict[int, set[str]] = defaultdict(set)
+        if any(isinstance(step, Heard | Created) for step, _ in turn.steps):
+            for each in self.items.values():
+                prepare(each)
+        for step, then in turn.steps:
+            if isinstance(step, Edited):
+                edited[then["id"]].update(step.values)
+                self._edit(step.values, then, turn)
+            elif isinstance(step, Confirmed):
+                done = () if step.is_signed else edited[then["id"]] - {"tags"}
+                rest = {name: pair for name, pair in step.values.items() if name not in done}
+                if item := self._addressee(then, turn):
+                    decide_again(self._kind, item, rest, then, turn.author, sign=step.is_signed)
+            elif isinstance(step, Heard) and (item := self._holder(then)):
+                following.hear(item, step)
+                heard[sighting_of(item)] = item
+            elif isinstance(step, Created):
+                new.append(then | step.values)
+        if heard or new:
+            self._settle_turn(turn, heard, new)
+        for step, then in turn.steps:
+            if isinstance(step, Removed):
+                self.drop(sighting_of(then))
+        for item_id in before.keys() & self.items.keys() if self._kind is FINDING else ():
+            _follow_up(before[item_id], self.items[item_id], turn.author)
+
+    def original_of(self, item: Item) -> Item:
+        return self.items.get(item.get("duplicate_of_id") or 0, item)
+
+    def drop(self, sighting: int) -> None:
+        """Its problem moves to a sighting that remains."""
+        if not (finding := self._with_sighting(sighting)):
+            return
+        members, now = self._members(self.original_of(finding)), utc_now()
+        finding["archived"] = True
+        if len(members) > 1:
+            by = Actor.system("A Finding was deleted").decision(now)
+            self._settle(members, members[:1], Occasion(by, now, is_import=False), None)
+        going = next(each for each in members if sighting_of(each) == sighting)
+        del self.items[going["id"]]
+        if going is members[0] and (others := members[1:]):
+            others[0] |= status.unmark_duplicate(others[0])
+            for each in others[1:]:
+                each["duplicate_of_id"] = others[0]["id"]
+
+    def _holder(self, then: Item) -> Item | None:
+        return self._with_sighting(sighting_of(then))
+
+    def _with_sighting(self, sighting: int) -> Item | None:
+        return next((each for each in self.items.values() if sighting_of(each) == sighting), None)
+
+    def _members(self, original: Item) -> list[Item]:
+        others = (each for each in self.items.values() if each["duplicate_of_id"] == original["id"])
+        return [original, *(each for each in others if each is not original)]
+
+    def _addressee(self, then: Item, turn: Turn) -> Item | None:
+        """The Finding that stands in the replay for the one that someone decided on."""
+        item = self._holder(then)
+        if turn.problems_before.get(sighting_of(then), then["id"]) != then["id"]:
+            return item
+        fellows = (each for each, original_id in turn.problems_before.items() if original_id == then["id"])
+        item = item or next(filter(None, map(self._with_sighting, fellows)), None)
+        return item and self.original_of(item)
+
+    def _edit(self, change: Pairs, then: Item, turn: Turn) -> None:
+        author = turn.author
+        is_decision = any(
+            name not in self._kind.fields or self._kind.fields[name].decision for name in change
+        )
+        if "decided" in change or not (author.decides and is_decision):
+            if item := self._holder(then):
+                follow_again(self._kind, item, change, author)
+                _mark_again(item, change)
+        elif item := self._addressee(then, turn):
+            self._decide(item, change, then, author)
+        elif not then["duplicate_of_id"]:
+            self._waiting[then["id"]].append((change, then, author))
+
+    def _decide(self, item: Item, change: Pairs, then: Item, author: Author) -> None:
+        is_fixed = item.get("is_mitigated") and not is_open(item) and "is_mitigated" not in change
+        closed_at, closed_by = item.get("mitigated"), item["decided"].get("status")
+        decide_again(self._kind, item, change, then, author, sign=True)
+        # Only what is undone had it open. The decision then waits for its return, as if it had come first.
+        if is_fixed and closed_at and closed_by and not (item["is_mitigated"] or then["is_mitigated"]):
+            following.close(item, closed_at, closed_by)
+
+    def _settle_turn(self, turn: Turn, heard: dict[int, Item], new: list[Item]) -> None:
+        """Problems that the change set joined are joined again, and each new Finding goes to its problem."""
+        details = turn.author.details
+        self._former_defaults.pop(details.get("footprint", {}).get("engagement_id"), None)
+        default = self._former_defaults.get(details.get("default")) or details.get("default")
+        parts: dict[int, dict[int, Item]] = defaultdict(dict)
+        for item in (*heard.values(), *sorted(self.items.values(), key=lambda each: bool(each["duplicate"]))):
+            if (sighting := sighting_of(item)) in turn.problems_before and sighting in turn.problems_after:
+                of_problem = parts[turn.problems_after[sighting]]
+                of_problem.setdefault(turn.problems_before[sighting], self.original_of(item))
+        arriving: dict[int, list[Item]] = defaultdict(list)
+        for item in new:
+            item[IS_REPORTED] = is_open(item)
+            arriving[turn.problems_after.get(item["id"], item["id"])].append(item)
+
+        unsettled = {self.original_of(item)["id"] for item in heard.values()}
+        for problem in sorted(parts.keys() | arriving.keys()):
+            originals = list(
+                {each["id"]: self.original_of(each) for each in parts[problem].values()}.values()
+            )
+            if not (arriving[problem] or len(originals) > 1):
+                continue
+            members = [each for original in originals for each in self._members(original)]
+            unsettled -= {each["id"] for each in originals}
+            self.items |= {each["id"]: each for each in arriving[problem]}
+            if not originals:
+                originals = members = [self._begin(arriving[problem].pop(0), problem)]
+            self._settle(members + arriving[problem], originals, turn.author, default, arriving[problem])
+        for original in (self.items[each] for each in sorted(unsettled)):
+            self._settle(self._members(original), [original], turn.author, default)
+
+    def _begin(self, finding: Item, problem: int) -> Item:
+        finding |= status.unmark_duplicate(finding)
+        for change, then, author in self._waiting.pop(problem, ()):
+            if _ABOUT_A_PLACE.items().isdisjoint(change.items()) and change != {"active": (True, False)}:
+                decide_again(FINDING, finding, change, then, author, sign=True)
+        return finding
+
+    def _settle(
+        self,
+        members: list[Item],
+        originals: list[Item],
+        cause: Author | Occasion,
+        default: int | None,
+        new: Iterable[Item] = (),
+    ) -> None:
+        for each in members:
+            each |= self._places(each["test_id"]) | {"engagement.name": "", "test.scan_type": ""}
+            if default:
+                each["engagement.is_default"] = each["engagement.id"] == default
+        if isinstance(cause, Author) and any(each["engagement.is_default"] for each in members):
+            self._find_rule_tags(originals, cause)
+        # Settling knows a new Finding by its having no id.
+        ids = [(each, each["id"]) for each in new]
+        for each, _ in ids:
+            each["id"] = None
+        settled = settle(members, originals, cause.occasion if isinstance(cause, Author) else cause)
+        for each, finding_id in ids:
+            each["id"] = finding_id
+        if (other := settled.left_behind) is not None:
+            one = settled.original
+            one["sighting_id"], other["sighting_id"] = sighting_of(other), sighting_of(one)
+        for each in members:
+            for key in (IS_REPORTED, CLOSES_AT, RULE_TAGS):
+                each.pop(key, None)
+
+    def _find_rule_tags(self, originals: list[Item], author: Author) -> None:
+        so_far = sa.func.coalesce(Cause.change_set_id, 0)
+        for each in originals:
+            if standing(each["decided"], "tags") and not each["engagement.is_default"]:
+                tags = tags_from_rules([each["id"]], so_far < author.id, so_far.not_in(self._undone))
+                each[RULE_TAGS] = tags[each["id"]]
+
+
+def _mark_again(item: Item, change: Pairs) -> None:
+    """A change of the default Engagement marks the decisions that it finds."""
+    records: dict[str, Any] = change["decided"][1] if "decided" in change else {}
+    for name, record in records.items():
+        if record and item["decided"].get(name, [])[:4] == record[:4]:
+            set_record(item, name, record)
+
+
+def _follow_up(before: Item, finding: Item, author: Author) -> None:
+    """What the door adds to any change."""
+    changed = {
+        name: (value, finding[name]) for name, value in before.items() if finding.get(name, value) != value
+    }
+    if not changed.keys().isdisjoint(STATUS_FIELDS) and status.action_of(changed) is Action.REOPENED:
+        finding["reopened"] = author.created
+    for name in changed if not author.decides else ():
+        decision = FINDING.fields[name].decision if name in FINDING.fields else None
+        is_as_it_was = decision and finding["decided"].get(decision) == before["decided"].get(decision)
+        if decision and is_as_it_was and not standing(finding["decided"], decision):
+            set_record(finding, decision, author.signature)
