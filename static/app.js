@@ -47,6 +47,7 @@ function localTime(moment) {
     const inline = source?.closest("form")?.querySelector("[data-refusal]");
     if (inline) {
       inline.textContent = text;
+      inline.scrollIntoView({ block: "nearest" });
       return;
     }
     const toast = document.getElementById("error-toast").content.firstElementChild.cloneNode(true);

@@ -7,6 +7,7 @@ from jobs.nodes.event_triggers import ALL_EXISTING, OnEvent
 from jobs.rules.access import controlled_rule, visible_run
 from models.database import write
 from models.errors import Conflict, Refused
+from models.follow_ups import follow_up_of
 from models.rules import Rule
 from models.runs import MANUAL, UNDO, Run, RunStatus, queue_run
 from models.users import User
@@ -54,6 +55,10 @@ def retry(user: User, run_id: int, *, ignore_guard: bool = False) -> int:
             raise Conflict(
                 f"Only a run that ended in error can be retried; this one's status is {run.status}."
             )
+        # Under the rule's lock, so the second of two people who press at once finds the first one's retry.
+        if (attempt := follow_up_of(run).attempt) and attempt.forbids_retry:
+            outcome = "has succeeded" if attempt.status == RunStatus.SUCCESS else f"is {attempt.status}"
+            raise Conflict(f"This run has been retried already: run #{attempt.run_id} {outcome}.")
         if ignore_guard and run.would_change is None:
             raise Conflict("The change guard did not stop this run.")
         if ignore_guard and run.version.graph != rule.graph:

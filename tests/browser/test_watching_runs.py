@@ -80,6 +80,18 @@ def test_cancelling_a_queue_asks_first_and_says_how_many(page, admin):
         expect(page.locator("tbody")).to_contain_text(outcome)
 
 
+def test_cancelling_a_queue_spares_a_run_that_the_list_learns_of_while_it_asks(page, admin):
+    rule = make_rule(admin, manual())
+    run_now(admin, rule.id)
+    page.goto("/rules")
+    page.get_by_label("Actions for A rule").click()
+    page.get_by_role("button", name="Cancel its queue").click()
+    run_now(admin, rule.id)
+    expect(page.locator(".strip a")).to_have_count(2)
+    page.get_by_role("dialog").get_by_role("button", name="Cancel its queue").click()
+    expect(page.locator("#toasts")).to_contain_text("Cancelled 1 run. The queue still has 1 run")
+
+
 def test_thirty_nodes_with_merges_are_drawn_apart_and_large_enough_to_read(page, admin):
     nodes, edges, ends = [manual()], [], ["start"]
     for step in range(9):

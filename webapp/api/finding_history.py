@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
 from models import findings
 from models.changes import edit_one, edits
 from models.database import db, write
-from models.fields import FINDING
+from models.fields import FINDING, Kind
+from models.follow_ups import FollowUp, follow_ups
 from models.items import visible_item
 from models.provenance import Action, Provenance, timeline
 from webapp.access import viewer
@@ -51,6 +52,7 @@ class ProvenanceEntry(BaseModel):
     rule: int | None
     rule_name: str | None
     run: int | None
+    undone_by: int | None = Field(description="The run that undid this entry's run.")
     node_id: str | None
     user: str | None
     import_id: int | None
@@ -70,7 +72,13 @@ def _note(note: findings.Note) -> dict[str, Any]:
     return {"id": note.id, "entry": note.text, "date": note.created, "author": {"username": note.author}}
 
 
-def present_entry(entry: Provenance) -> dict[str, Any]:
+def provenance_listing(kind: Kind, item_id: int, paging: Paging) -> dict[str, Any]:
+    page = listing(timeline(kind.name, item_id), paging)
+    followed = follow_ups(entry.cause.run_id for entry in page["results"])
+    return page | {"results": [_entry(entry, followed[entry.cause.run_id]) for entry in page["results"]]}
+
+
+def _entry(entry: Provenance, followed: FollowUp) -> dict[str, Any]:
     cause = entry.cause
     return {
         "id": entry.id,
@@ -79,6 +87,7 @@ def present_entry(entry: Provenance) -> dict[str, Any]:
         "rule": cause.rule_id,
         "rule_name": cause.rule_name,
         "run": cause.run_id,
+        "undone_by": followed.undone_by,
         "node_id": cause.node_id,
         "user": cause.username,
         "import_id": cause.import_id,
@@ -107,4 +116,4 @@ def add_note(finding_id: int, json: NewNote) -> dict[str, Any]:
 def list_provenance(finding_id: int, query: Paging) -> dict[str, Any]:
     """List what changed a Finding, newest first"""
     visible_item(FINDING, viewer(), finding_id)
-    return listing(timeline(FINDING.name, finding_id), query, present_entry)
+    return provenance_listing(FINDING, finding_id, query)

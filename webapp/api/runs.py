@@ -15,6 +15,7 @@ from jobs.runs.cancel import cancel_queue, cancel_run
 from jobs.runs.holds import delete_run
 from jobs.runs.retention import deletion_dates
 from jobs.runs.start import apply_to_all_existing, retry, run_now
+from models.follow_ups import follow_ups
 from models.rules import Mode
 from models.runs import Run, RunStatus, TraceRow
 from webapp.access import rule_view_required, viewer
@@ -73,6 +74,8 @@ class RunReply(BaseModel):
     source_run: int | None
     retry_of: int | None
     undoes_run: int | None
+    retried_as: int | None = Field(description="The latest attempt at this failed run's input.")
+    undone_by: int | None = Field(description="The run that undid this one.")
     cuts: list[Cut]
     items_changed: int
     items_left_alone: int
@@ -111,12 +114,14 @@ def present_trace(rows: Iterable[TraceRow | Row], *, shows_all: bool) -> list[di
 
 def _present(runs: list[Run]) -> list[dict[str, Any]]:
     links = ("rule", "source_run", "retry_of", "undoes_run")
-    plain = RunReply.model_fields.keys() - {*links, "delete_on"}
+    plain = RunReply.model_fields.keys() - {*links, "delete_on", "retried_as", "undone_by"}
     delete_on = deletion_dates([run.id for run in runs])
+    followed = follow_ups(run.id for run in runs)
     return [
         {name: getattr(run, name) for name in plain}
         | {name: getattr(run, f"{name}_id") for name in links}
         | {"error": run.error_for(viewer()), "delete_on": delete_on.get(run.id)}
+        | {"retried_as": followed[run.id].retried_as, "undone_by": followed[run.id].undone_by}
         for run in runs
     ]
 

@@ -17,6 +17,7 @@ from jobs.runs.start import queue_by_hand, run_now
 from models.accounts import user_named
 from models.database import db
 from models.errors import Refused
+from models.follow_ups import follow_up_of
 from models.runs import Run, RunStatus
 
 
@@ -34,6 +35,11 @@ def run(rule: str, wait: bool, username: str | None) -> None:
         return
     finished = _wait_for(run_id)
     _print_trace(finished)
+    # With no worker, this process works off the rule's whole queue first, which leaves time for either.
+    followed = follow_up_of(finished)
+    if later_id := followed.undone_by or followed.retried_as:
+        what = "undone by" if followed.undo else "retried as"
+        click.echo(f"It has been {what} run {later_id}: {run_url(later_id)}")
     if finished.status != RunStatus.SUCCESS:
         raise Refused(f"Run {run_id} ended as {finished.status}: {finished.private_error or finished.error}")
     counts = f"{finished.items_changed:,} changed, {finished.items_left_alone:,} left alone"

@@ -23,7 +23,6 @@ from webapp.editor import panels
 from webapp.editor.desk import Desk, Draft, View
 from webapp.editor.problems import plainly
 from webapp.items.timeline import field_changes
-from webapp.runs.latest import successful_undos
 from webapp.ui.drawing import Drawing, draw
 
 _IN_A_PREVIEW = {"changed": "would_change"}
@@ -63,7 +62,6 @@ def render_editor(desk: Desk, template: str = "editor/page.html") -> str:
         state={"draft": to_json(desk.draft), "view": to_json(view)},
         graph=graph,
         drawing=_drawing(desk, graph, trace, problems, is_preview=bool(previewed)),
-        undone_by=run and next((undo.id for undo in successful_undos([run.id])), None),
         problems=problems,
         used_outputs={link[:2] for link in desk.sketch.links},
         blocked=desk.rule and blocked_reason(desk.rule, lookups),

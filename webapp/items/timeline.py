@@ -10,6 +10,7 @@ from models.changes.records import HANDED_BACK, NOTE
 from models.database import db
 from models.deliveries import Delivery
 from models.fields import Field, FieldType, Kind
+from models.follow_ups import FollowUp, follow_ups
 from models.paging import page_of
 from models.provenance import Provenance, timeline
 from webapp.ui.formats import words
@@ -33,6 +34,8 @@ class Timeline:
     next: str | None
     changes: dict[int, list[FieldChange]]
     deliveries: dict[int, Delivery]
+    # By run.
+    followed: dict[int | None, FollowUp]
 
 
 def timeline_of(kind: Kind, item_id: int, after: str | None = None) -> Timeline:
@@ -42,7 +45,10 @@ def timeline_of(kind: Kind, item_id: int, after: str | None = None) -> Timeline:
     changes = {entry.id: field_changes(kind, entry.changes, names) for entry in page.rows}
     sent = [entry.delivery_id for entry in page.rows if entry.delivery_id]
     deliveries = db.session.scalars(sa.select(Delivery).where(Delivery.id.in_(sent))).all() if sent else []
-    return Timeline(kind, item_id, page.rows, page.next, changes, {each.id: each for each in deliveries})
+    followed = follow_ups(entry.cause.run_id for entry in page.rows)
+    return Timeline(
+        kind, item_id, page.rows, page.next, changes, {each.id: each for each in deliveries}, followed
+    )
 
 
 def field_changes(

@@ -9,11 +9,10 @@ from pydantic import ValidationError
 from models.errors import Forbidden
 from models.fields import ASSET
 from models.items import visible_item
-from models.provenance import timeline
 from webapp.access import public, viewer
 from webapp.api.base import Invalid
-from webapp.api.finding_history import ProvenanceEntry, present_entry
-from webapp.api.lists import Listing, Paging, listing
+from webapp.api.finding_history import ProvenanceEntry, provenance_listing
+from webapp.api.lists import Listing, Paging
 
 blueprint = Blueprint("asset_provenance", __name__)
 
@@ -28,5 +27,5 @@ def show(asset_id: int) -> dict[str, Any]:
         paging = Paging.model_validate(request.args.to_dict())
     except ValidationError as error:
         raise Invalid(error) from None
-    page = listing(timeline(ASSET.name, asset_id), paging, present_entry)
+    page = provenance_listing(ASSET, asset_id, paging)
     return Listing[ProvenanceEntry].model_validate(page).model_dump(mode="json")

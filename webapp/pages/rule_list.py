@@ -16,6 +16,7 @@ from models.fields import FieldType
 from models.fields.types import read_value
 from models.filters import Filter
 from models.filters.common import by_search, mentions
+from models.follow_ups import follow_ups
 from models.rules import Mode, Rule
 from models.users import User
 from webapp.access import rule_view_required, viewer
@@ -43,6 +44,7 @@ def index() -> str:
     scope, lookups = requested_scope(), Lookups()
     query = sa.select(Rule).where(matching_filters("Rules", FILTERS, scope)).options(joinedload(Rule.owner))
     page, sort = requested_page(query, Rule.id, SORTS, "name")
+    latest = latest_runs([rule.id for rule in page.rows])
     return render_template(
         "rule_list/_rows.html" if from_htmx() else "rule_list/list.html",
         scope=scope,
@@ -52,7 +54,8 @@ def index() -> str:
         triggers=NODES,
         schedules={rule.id: describe_schedule(rule.schedule) for rule in page.rows if rule.schedule},
         blocked={rule.id: blocked_reason(rule, lookups) for rule in page.rows},
-        latest=latest_runs([rule.id for rule in page.rows]),
+        latest=latest,
+        followed=follow_ups(run.id for runs in latest.values() for run in runs),
         unfinished=unfinished_runs(),
     )
 

@@ -21,6 +21,10 @@ class Branch:
     def is_finished(self) -> bool:
         return self.run.is_finished and all(child.is_finished for child in self.children)
 
+    @property
+    def run_ids(self) -> list[int]:
+        return [self.run.id, *(run_id for child in self.children for run_id in child.run_ids)]
+
 
 def cascade_of(run: Run) -> Branch:
     """From the earliest run of the chain that is still on record. It always includes `run`."""

@@ -12,6 +12,7 @@ from jobs.runs.outlook import titles_of
 from models.columns import to_json
 from models.database import db, end_read
 from models.fields import KINDS
+from models.follow_ups import FollowUp, follow_up_of
 from models.provenance import Cause, Provenance, spelt_out
 from models.runs import Run
 from models.settings import current_settings
@@ -32,6 +33,7 @@ RECORD = (
         "error",
     ),
 )
+FOLLOW_UP = ("undone_by", "retried_as")
 TRACE = (
     "order",
     "node_id",
@@ -46,7 +48,7 @@ TRACE = (
 )
 _OF_ENTRY = ("kind", "item_id", "item", "node_id", "action")
 _OF_CHANGE = ("before", "after", "truncated")
-CHANGES = (*_OF_ENTRY, "field", *_OF_CHANGE)
+CHANGES = (*_OF_ENTRY, "field", *_OF_CHANGE, "undone_by")
 
 
 def record_of(run: Run, user: User) -> dict[str, Any]:
@@ -54,9 +56,14 @@ def record_of(run: Run, user: User) -> dict[str, Any]:
     return {name: shown[name] if name in shown else getattr(run, name) for name in RECORD}
 
 
+def follow_up_record(followed: FollowUp) -> dict[str, int | None]:
+    return {name: getattr(followed, name) for name in FOLLOW_UP}
+
+
 def run_as_json(run_id: int, user_id: int) -> Iterator[str]:
     run, user = db.session.get_one(Run, run_id), db.session.get_one(User, user_id)
     record = record_of(run, user) | {
+        **follow_up_record(follow_up_of(run)),
         "owner": run.owner and run.owner.username,
         "version": run.version.number,
         "graph": run.version.graph,
@@ -76,10 +83,11 @@ def run_as_json(run_id: int, user_id: int) -> Iterator[str]:
 
 def changes_as_rows(run_id: int, user_id: int) -> Iterator[list[Any]]:
     of_entry, of_change = itemgetter(*_OF_ENTRY), itemgetter(*_OF_CHANGE)
+    undone_by = follow_up_of(db.session.get_one(Run, run_id)).undone_by
     for entries in _provenance(run_id, db.session.get_one(User, user_id)):
         for entry in entries:
             for field, change in entry["changes"].items():
-                yield [*of_entry(entry), field, *of_change(change)]
+                yield [*of_entry(entry), field, *of_change(change), undone_by]
 
 
 def _provenance(run_id: int, user: User) -> Iterator[list[dict[str, Any]]]:

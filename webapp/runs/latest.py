@@ -33,9 +33,8 @@ def latest_runs(rule_ids: Collection[int]) -> dict[int | None, list[Any]]:
     oldest_shown = sa.func.coalesce(newest.offset(STRIP_LENGTH - 1).limit(1).scalar_subquery(), 0)
     starts = sa.select(Rule.id, oldest_shown).where(Rule.id.in_(rule_ids))
     ranges = [(Run.rule_id == rule_id) & (Run.id >= start) for rule_id, start in db.session.execute(starts)]
-    runs = sa.select(Run.id, Run.rule_id, Run.status, Run.items_changed, Run.queued).where(
-        sa.or_(sa.false(), *ranges)
-    )
+    shown = (Run.id, Run.rule_id, Run.status, Run.trigger, Run.retry_of_id, Run.items_changed, Run.queued)
+    runs = sa.select(*shown).where(sa.or_(sa.false(), *ranges))
     latest = defaultdict(list)
     for run in sorted(db.session.execute(runs), key=lambda run: -run.id):
         latest[run.rule_id].append(run)

@@ -10,6 +10,7 @@ from flask_login import current_user
 from jinja2 import Environment, FileSystemBytecodeCache
 from jinja2.runtime import Macro
 
+from models.follow_ups import follow_up_of, follow_ups
 from webapp.runs import standing
 from webapp.ui import formats, navigation, urls
 from webapp.ui.controls import field_options
@@ -55,6 +56,8 @@ def init_templates(app: Flask) -> None:
         ui=Components(environment),
         icon=icon,
         standing=standing,
+        follow_ups=follow_ups,
+        follow_up_of=follow_up_of,
         current_user=current_user,
         navigation=navigation.sections,
         static_url=urls.static_url,

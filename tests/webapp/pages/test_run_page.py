@@ -75,6 +75,7 @@ def test_a_run_stopped_by_the_guard_fails_again_on_retry_and_passes_on_run_anywa
     run = run_graph(admin, manual(), tag("seen"), change_guard=2)
     assert "Run anyway" in text_of(client.get(f"/runs/{run.id}"))
     client.post(f"/runs/{run.id}/retry")
+    drain("runs")
     client.post(f"/runs/{run.id}/retry", data={"ignore_guard": "true"})
     drain("runs")
     assert [(each.status, each.items_changed) for each in all_of(Run)] == [
@@ -148,7 +149,7 @@ def test_the_queries_do_not_grow_with_the_graph(client, admin):
         run_id = run_graph(admin, manual(), *(tag(f"tag{n}", f"node{n}") for n in range(size))).id
         with counted_queries() as queries:
             client.get(f"/runs/{run_id}")
-        assert len(queries) == 10
+        assert len(queries) == 12
 
 
 def test_the_trigger_names_its_asset_only_to_who_may_see_it(client, admin):
