@@ -47,7 +47,7 @@ def follow_ups(run_ids: Iterable[int | None]) -> dict[int | None, FollowUp]:
     """Has every id as a key. Takes two queries, however many there are."""
     asked = set(run_ids)
     ids = [run_id for run_id in asked if run_id]
-    undos, attempts = (undos_of(ids), latest_attempts(ids)) if ids else ({}, {})
+    undos, attempts = undos_of(ids), latest_attempts(ids)
     return {run_id: FollowUp(undos.get(run_id or 0), attempts.get(run_id or 0)) for run_id in asked}
 
 

@@ -32,7 +32,11 @@ def cancel_queue(user: User, rule_id: int, only: Collection[int] | None = None) 
     """
     with write():
         of_rule = Run.rule_id == controlled_rule(user, rule_id).id
-        return _cancel(user, of_rule if only is None else of_rule & among(Run.id, only))
+        if only is None:
+            return _cancel(user, of_rule)
+        if cancelled := _cancel(user, of_rule & among(Run.id, only)):
+            return cancelled
+        raise Conflict("The runs that were counted have all ended, so nothing was cancelled.")
 
 
 def _cancel(user: User, which: Clause) -> int:

@@ -285,6 +285,8 @@ def test_the_change_guard_stops_a_run_and_run_anyway_lifts_it_once(owner, drain)
     drain()
     assert (fresh(Run, anyway).items_changed, fresh(Run, anyway).retry_of_id) == (3, run.id)
 
+    make_findings(3)
+    stopped = run_rule(owner, rule)
     update_rule(owner, rule.id, {"graph": graph([manual(), tag("x")], "start>add_tags")})
     with pytest.raises(Conflict, match="graph has changed"):
-        retry(owner, run.id, ignore_guard=True)
+        retry(owner, stopped.id, ignore_guard=True)

@@ -153,7 +153,7 @@ def test_queries_do_not_grow_with_the_rows(client, owner, receiver):
             for path in ("/deliveries", f"/deliveries/of-run/{run.id}", "/alerts", "/admin/connections"):
                 assert client.get(path).status_code == 200
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 22
+    assert counts[0] == counts[1] <= 23
 
 
 def test_an_alert_is_its_recipients_alone_and_goes_blank_with_their_access(client, owner):

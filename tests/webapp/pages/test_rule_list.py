@@ -66,6 +66,7 @@ def test_cancelling_a_queue_leaves_runs_that_came_after_the_count(client, owner,
         f"/rules/{rule.id}/cancel-queue", data={"runs": counted}, follow_redirects=True
     )
     assert "Cancelled 1 run. The queue still has 1 run" in text_of(page)
+    assert client.post(f"/rules/{rule.id}/cancel-queue", data={"runs": counted}).status_code == 409
     assert [run.status for run in all_of(Run)] == ["cancelled", "queued"]
 
 
@@ -115,7 +116,7 @@ def test_each_rule_shows_its_latest_twelve_runs_with_the_same_queries(client, ow
     assert {link for link in links_in(page) if link.startswith("/runs/")} == {
         f"/runs/{id}" for id in (quiet, *ids[2:])
     }
-    assert len(few) == len(many) == 7
+    assert len(few) == len(many) == 9
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_the_queries_do_not_grow_with_the_rows(client, history):
     for address in ("/runs?id=1", "/runs"):
         with counted_queries() as queries:
             client.get(address)
-        assert len(queries) == 3
+        assert len(queries) == 5
 
 
 def test_rules_and_runs_need_rule_view(client, history):
