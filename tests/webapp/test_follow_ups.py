@@ -13,7 +13,7 @@ from jobs.runs.cancel import cancel_run
 from jobs.runs.execute import work_on_rule
 from jobs.runs.failure import record_failure
 from jobs.runs.start import retry, run_now
-from jobs.runs.undo.start import undo
+from jobs.runs.undo.start import undo_runs
 from models.access.tokens import issue_token
 from models.database import db, write
 from models.errors import Conflict
@@ -50,7 +50,7 @@ def undone(admin, asset, drain):
     """Run 1, which run 2 undid."""
     make_findings(2, asset=asset)
     run = run_graph(admin, manual(), tag("seen"), node("notify.alert"), mode="live")
-    undo(admin, [run.id])
+    undo_runs(admin, [run.id])
     drain()
     return run
 
@@ -103,7 +103,7 @@ def test_the_api_and_the_exports_name_the_undo(client, api, undone):
 
 def test_an_undo_that_was_cancelled_leaves_the_run_as_it_was(client, admin):
     make_findings(1)
-    cancel_run(admin, undo(admin, [run_graph(admin, manual(), tag("seen")).id]))
+    cancel_run(admin, undo_runs(admin, [run_graph(admin, manual(), tag("seen")).id]))
     text = text_of(client.get("/runs/1"))
     assert "Undo…" in text and "Undone" not in text
 
@@ -180,7 +180,7 @@ def test_of_two_people_who_retry_at_once_one_is_refused(app, admin, rule, monkey
 def test_the_command_says_when_its_run_was_undone_while_it_worked(triage, admin, rule, monkeypatch):
     def work_and_undo(rule_id):
         work_on_rule(rule_id)
-        undo(admin, [1])
+        undo_runs(admin, [1])
         work_on_rule(rule_id)
 
     make_findings(1)

@@ -1,7 +1,7 @@
-"""The latest runs of rules, and the undos of runs."""
+"""The latest runs of rules, and those that have not finished."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,11 +19,6 @@ def last_run(rule_id: int, *statuses: RunStatus) -> Run | None:
     runs = sa.select(Run).where(Run.rule_id == rule_id, Run.trigger != UNDO)
     runs = runs.where(Run.status.in_(statuses) if statuses else sa.true())
     return db.session.scalar(runs.order_by(Run.id.desc()).limit(1))
-
-
-def successful_undos(run_ids: Collection[int]) -> Sequence[Run]:
-    undos = sa.select(Run).where(Run.undoes_run_id.in_(run_ids), Run.status == RunStatus.SUCCESS)
-    return db.session.scalars(undos.order_by(Run.id)).all()
 
 
 def latest_runs(rule_ids: Collection[int]) -> dict[int | None, list[Any]]:
