@@ -37,6 +37,11 @@ class ChangeSet(Base):
     is_partly_undone: Mapped[bool] = flag()
 
     @property
+    def is_edit(self) -> bool:
+        """A person's edit that changed something. `details` then has the `kind` and number of its `items`."""
+        return self.by == "user" and "items" in self.details
+
+    @property
     def is_undone(self) -> bool:
         """With nothing left to undo."""
         return self.undone is not None and not self.is_partly_undone

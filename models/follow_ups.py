@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from models.change_sets import ChangeSet
 from models.database import db
 from models.runs import UNFINISHED, Run, RunStatus
 from models.sql import among, as_filter
-from models.users import User
 
 _DOES_THE_WORK = (*UNFINISHED, RunStatus.SUCCESS)
 
@@ -18,6 +18,8 @@ class Undo(NamedTuple):
     run_id: int
     finished: datetime
     username: str | None
+    # It left out items, which can still be undone.
+    is_partial: bool
 
 
 class Attempt(NamedTuple):
@@ -33,6 +35,11 @@ class Attempt(NamedTuple):
 class FollowUp(NamedTuple):
     undo: Undo | None = None
     attempt: Attempt | None = None
+
+    @property
+    def is_undone(self) -> bool:
+        """With nothing left to undo."""
+        return self.undo is not None and not self.undo.is_partial
 
     @property
     def undone_by(self) -> int | None:
@@ -60,15 +67,21 @@ def follow_up_of(run: Run) -> FollowUp:
 
 
 def undos_of(run_ids: Collection[int]) -> dict[int, Undo]:
-    """Decides which runs are shown as undone. Of several undos of one run it gives the first."""
-    undos = (
-        sa.select(Run.undoes_run_id, Run.id, Run.finished, User.username)
-        .outerjoin(Run.triggered_by)
-        .where(among(Run.undoes_run_id, run_ids), as_filter(Run.status == RunStatus.SUCCESS))
-        .order_by(Run.id.desc())
-    )
-    rows: Iterable[Any] = db.session.execute(undos)
-    return {undone_id: Undo(*undo) for undone_id, *undo in rows}
+    runs = sa.select(Run.id, ChangeSet).join(ChangeSet, ChangeSet.id == Run.change_set_id)
+    rows = db.session.execute(runs.where(among(Run.id, run_ids), ChangeSet.undone.is_not(None)))
+    return {run_id: undo for run_id, change_set in rows if (undo := undo_of(change_set))}
+
+
+def undo_of(change_set: ChangeSet | None) -> Undo | None:
+    """The latest, where several have each undone a part."""
+    if not (change_set and change_set.undone and change_set.undo_run_id):
+        return None
+    return Undo(change_set.undo_run_id, change_set.undone, change_set.undone_by, change_set.is_partly_undone)
+
+
+def change_sets_by_id(ids: Iterable[int | None]) -> dict[int | None, ChangeSet]:
+    found = db.session.scalars(sa.select(ChangeSet).where(among(ChangeSet.id, set(filter(None, ids)))))
+    return {change_set.id: change_set for change_set in found}
 
 
 def latest_attempts(run_ids: Collection[int]) -> dict[int, Attempt]:

@@ -10,16 +10,16 @@ def from_htmx() -> bool:
     return "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
 
 
-def go(url: str, message: str | None = None) -> Response:
-    """Send the browser to another page, which shows the message."""
+def go(url: str, message: str | None = None, undo: int | None = None) -> Response:
+    """Send the browser to another page, which shows the message, and offers to undo that change set."""
     if message:
-        flash(message, "success")
+        flash(message, f"success:{undo}" if undo else "success")
     return Response(status=204, headers={"HX-Redirect": url}) if from_htmx() else redirect(url, 303)
 
 
-def back(message: str | None = None, default: str = "/") -> Response:
+def back(message: str | None = None, default: str = "/", undo: int | None = None) -> Response:
     """Return to the page that the request came from."""
-    return go(previous_page() or default, message)
+    return go(previous_page() or default, message, undo)
 
 
 def previous_page() -> str | None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from jobs.nodes import NODES, Graph
 from jobs.nodes.event_triggers import ALL_EXISTING, OnEvent
-from jobs.rules.access import controlled_rule, visible_run
-from models.database import write
+from jobs.rules.access import controlled_rule, controls_run, visible_run
+from models.database import lock_name, write
 from models.errors import Conflict, Refused
 from models.follow_ups import follow_up_of
 from models.rules import Rule
@@ -50,7 +50,11 @@ def retry(user: User, run_id: int, *, ignore_guard: bool = False) -> int:
     """Runs the rule as it now stands on the failed run's input. `ignore_guard` is "Run anyway"."""
     with write():
         run = visible_run(user, run_id)
-        rule = controlled_rule(user, run.rule_id, lock=True)
+        rule = None
+        if run.trigger == UNDO and not run.rule_id and controls_run(user, run):
+            lock_name("undo")
+        else:
+            rule = controlled_rule(user, run.rule_id, lock=True)
         if run.status != RunStatus.ERROR:
             raise Conflict(
                 f"Only a run that ended in error can be retried; this one's status is {run.status}."
@@ -61,20 +65,30 @@ def retry(user: User, run_id: int, *, ignore_guard: bool = False) -> int:
             raise Conflict(f"This run has been retried already: run #{attempt.run_id} {outcome}.")
         if ignore_guard and run.would_change is None:
             raise Conflict("The change guard did not stop this run.")
-        if ignore_guard and run.version.graph != rule.graph:
+        if ignore_guard and rule and run.version.graph != rule.graph:
             raise Conflict("The rule's graph has changed since the guard counted. Retry it to count again.")
-        # An undo runs as whoever asks for it.
-        runs_as = {"owner_id": user.id} if run.trigger == UNDO else {}
+        # An undo runs as whoever asks for it, on what there is to undo now.
+        runs_as = (
+            {"owner_id": user.id, "input": run.input | {"expected": None}} if run.trigger == UNDO else {}
+        )
         return queue_again(
             run, rule, by_hand=True, triggered_by_id=user.id, ignore_guard=ignore_guard, **runs_as
         )
 
 
-def queue_again(run: Run, rule: Rule, **columns: Any) -> int:
+def queue_again(run: Run, rule: Rule | None, **columns: Any) -> int:
     """The same input at the same place in the same cascade, linked to the earlier run."""
     kept = ["input", "triggered_by_id", "depth", "chain", "source_run_id", "import_id"]
     if run.trigger == UNDO:
-        kept += ["undoes_run_id", "undoes_change_set_id", "version_id", "kind", "owner_id"]
+        kept += [
+            "undoes_run_id",
+            "undoes_change_set_id",
+            "version_id",
+            "kind",
+            "owner_id",
+            "mode",
+            "rule_name",
+        ]
     return queue_run(
         rule, run.trigger, retry_of_id=run.id, **{name: getattr(run, name) for name in kept} | columns
     )

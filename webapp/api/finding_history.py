@@ -7,10 +7,11 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field, StringConstraints
 
 from models import findings
+from models.change_sets import ChangeSet
 from models.changes import edit_one, edits
 from models.database import db, write
 from models.fields import FINDING, Kind
-from models.follow_ups import FollowUp, follow_ups
+from models.follow_ups import change_sets_by_id
 from models.items import visible_item
 from models.provenance import Action, Provenance, timeline
 from webapp.access import viewer
@@ -52,7 +53,8 @@ class ProvenanceEntry(BaseModel):
     rule: int | None
     rule_name: str | None
     run: int | None
-    undone_by: int | None = Field(description="The run that undid this entry's run.")
+    change_set: int | None = Field(description="Shared by all entries of one run, edit or import.")
+    undone_by: int | None = Field(description="The run that undid that change set.")
     node_id: str | None
     user: str | None
     import_id: int | None
@@ -74,11 +76,12 @@ def _note(note: findings.Note) -> dict[str, Any]:
 
 def provenance_listing(kind: Kind, item_id: int, paging: Paging) -> dict[str, Any]:
     page = listing(timeline(kind.name, item_id), paging)
-    followed = follow_ups(entry.cause.run_id for entry in page["results"])
-    return page | {"results": [_entry(entry, followed[entry.cause.run_id]) for entry in page["results"]]}
+    change_sets = change_sets_by_id(entry.cause.change_set_id for entry in page["results"])
+    entries = [_entry(entry, change_sets.get(entry.cause.change_set_id)) for entry in page["results"]]
+    return page | {"results": entries}
 
 
-def _entry(entry: Provenance, followed: FollowUp) -> dict[str, Any]:
+def _entry(entry: Provenance, change_set: ChangeSet | None) -> dict[str, Any]:
     cause = entry.cause
     return {
         "id": entry.id,
@@ -87,7 +90,8 @@ def _entry(entry: Provenance, followed: FollowUp) -> dict[str, Any]:
         "rule": cause.rule_id,
         "rule_name": cause.rule_name,
         "run": cause.run_id,
-        "undone_by": followed.undone_by,
+        "change_set": cause.change_set_id,
+        "undone_by": change_set and change_set.undo_run_id,
         "node_id": cause.node_id,
         "user": cause.username,
         "import_id": cause.import_id,

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from jobs.runs.undo.targets import may_undo_edit
+from models.change_sets import ChangeSet
 from models.changes.records import HANDED_BACK, NOTE
 from models.database import db
 from models.deliveries import Delivery
 from models.fields import Field, FieldType, Kind
-from models.follow_ups import FollowUp, follow_ups
+from models.follow_ups import FollowUp, change_sets_by_id, undo_of
 from models.paging import page_of
 from models.provenance import Provenance, timeline
+from webapp.access import viewer
 from webapp.ui.formats import words
 
 PAGE_SIZE = 30
@@ -34,8 +37,9 @@ class Timeline:
     next: str | None
     changes: dict[int, list[FieldChange]]
     deliveries: dict[int, Delivery]
-    # By run.
+    # Both by the id of an entry's change set: what undid it, and the edits that the viewer may undo.
     followed: dict[int | None, FollowUp]
+    undoable: dict[int | None, ChangeSet]
 
 
 def timeline_of(kind: Kind, item_id: int, after: str | None = None) -> Timeline:
@@ -45,9 +49,20 @@ def timeline_of(kind: Kind, item_id: int, after: str | None = None) -> Timeline:
     changes = {entry.id: field_changes(kind, entry.changes, names) for entry in page.rows}
     sent = [entry.delivery_id for entry in page.rows if entry.delivery_id]
     deliveries = db.session.scalars(sa.select(Delivery).where(Delivery.id.in_(sent))).all() if sent else []
-    followed = follow_ups(entry.cause.run_id for entry in page.rows)
+    change_sets = change_sets_by_id(entry.cause.change_set_id for entry in page.rows)
     return Timeline(
-        kind, item_id, page.rows, page.next, changes, {each.id: each for each in deliveries}, followed
+        kind,
+        item_id,
+        page.rows,
+        page.next,
+        changes,
+        {each.id: each for each in deliveries},
+        {key: FollowUp(undo_of(each)) for key, each in change_sets.items()},
+        {
+            key: each
+            for key, each in change_sets.items()
+            if may_undo_edit(viewer(), each) and not each.is_undone
+        },
     )
 
 

@@ -9,14 +9,18 @@ from flask import Blueprint, render_template, request
 from sqlalchemy.orm import joinedload
 
 from jobs.imports.destination import DEFAULT_ENGAGEMENT, DEFAULT_ORGANIZATION
+from jobs.imports.footprint import Footprint
 from jobs.imports.reading.limits import MAX_BYTES
 from jobs.imports.upload import upload_from
+from jobs.runs.undo.targets import undoable_import
 from models.assets import Asset, Organization
+from models.change_sets import ChangeSet
 from models.database import db
 from models.errors import Refused
 from models.fields import FINDING, FieldType
 from models.filters import FILTERS, Filter
 from models.filters.common import ids_of
+from models.follow_ups import undo_of
 from models.imports import OUTCOMES, Import, ImportStatus, may_see_import, visible_import
 from models.runs import Run
 from models.scan_types import SCAN_TYPES
@@ -100,7 +104,23 @@ def show(import_id: int) -> str:
         # Several can only have come from the report itself.
         "service": None if ", " in (record.service or "") else record.service,
     }
-    return render_template("imports/show.html", record=record, runs=_runs_woken([record]), curl=_curl(fields))
+    change_set = db.session.get(ChangeSet, record.change_set_id or 0)
+    return render_template(
+        "imports/show.html",
+        record=record,
+        runs=_runs_woken([record]),
+        curl=_curl(fields),
+        undo=undo_of(change_set),
+        place=change_set and Footprint.of(change_set).place,
+        may_undo=_may_undo(record),
+    )
+
+
+def _may_undo(record: Import) -> bool:
+    try:
+        return bool(undoable_import(viewer(), record.id))
+    except Refused:
+        return False
 
 
 def _matching(name: str, values: list[str]) -> Clause:

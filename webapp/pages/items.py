@@ -74,7 +74,7 @@ def edit_many(items: str) -> ResponseReturnValue:
         said.append(f"{result.unchanged:,} needed no change.")
     if result.not_permitted:
         said.append(f"You may not edit {result.not_permitted:,}.")
-    return back(" ".join(said), default=f"/{items}")
+    return back(" ".join(said), default=f"/{items}", undo=result.change_set_id)
 
 
 @blueprint.post("/<int:item_id>/edit")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 from flask import Blueprint, flash, render_template, request, url_for
@@ -13,7 +12,7 @@ from jobs.deliveries.manage import count_by_status
 from jobs.rules.access import controls_run, require_rule_edit
 from jobs.runs.inquiries import QUICK_ITEMS
 from jobs.runs.undo.outlook import UndoOutlook, undo_outlook
-from jobs.runs.undo.start import MOST_RUNS, distinct_ids, newest_first, undo_edit, undo_import, undo_runs
+from jobs.runs.undo.start import MOST_RUNS, distinct_ids, newest_first, undo
 from jobs.runs.undo.targets import Target, undoable, undoable_import, undoable_run
 from models.change_sets import ChangeSet
 from models.changes.records import Decision
@@ -65,16 +64,9 @@ def start() -> ResponseReturnValue:
     is_quick = expected is not None and not _is_slow(targets)
     if is_quick and (total := undo_outlook(user, ids, remove_decided).total) != expected:
         flash(f"The number has moved from {expected:,} to {total:,}. Nothing was undone.", "warning")
-        names = ("run", "edit", "import", "remove_decided")
-        chosen: dict[str, Any] = {name: form.getlist(name) for name in names}
-        return go(url_for(".show", **chosen))
-    if imported := targets[0].imported:
-        undo_id = undo_import(user, imported.id, remove_decided, expected=expected)
-    elif targets[0].run:
-        run_ids = form.getlist("run", type=int)
-        undo_id = undo_runs(user, run_ids, form.getlist("disable", type=int), expected=expected)
-    else:
-        undo_id = undo_edit(user, ids[0], expected=expected)
+        return go(url_for(".show", change_set=ids, remove_decided=1 if remove_decided else None))
+    disabled = form.getlist("disable", type=int)
+    undo_id = undo(user, ids, disable_rule_ids=disabled, remove_decided=remove_decided, expected=expected)
     in_turn = "The runs are undone one after another, newest first. This is the first."
     return go(url_for("runs.show", run_id=undo_id), in_turn if len(targets) > 1 else None)
 
@@ -87,8 +79,8 @@ def _chosen(given: MultiDict[str, str]) -> tuple[list[Target], list[str]]:
     """A selection may hold runs that cannot be undone. It is refused only if it holds no others."""
     if import_id := given.get("import", type=int):
         return [undoable_import(viewer(), abs(import_id))], []
-    if change_set_id := given.get("edit", type=int):
-        return [undoable(viewer(), abs(change_set_id))], []
+    if ids := given.getlist("change_set", type=int):
+        return newest_first(undoable(viewer(), each) for each in distinct_ids(map(abs, ids))), []
     require_rule_edit(viewer())
     targets, refusals = [], dict[int, Refused]()
     for run_id in distinct_ids(abs(each) for each in given.getlist("run", type=int)):

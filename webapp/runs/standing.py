@@ -3,11 +3,15 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import sqlalchemy as sa
+
 from jobs.nodes import NODES
 from jobs.presence import live_workers
-from jobs.rules.access import controls
+from jobs.rules.access import controls, controls_run
 from jobs.runs.heartbeat import progress_of
 from jobs.runs.waiting import runs_ahead_of
+from models.database import db
+from models.imports import Import
 from models.rules import Mode, Rule
 from models.runs import Run, RunStatus
 from models.times import utc_now
@@ -48,6 +52,16 @@ def has_worker(queue: str) -> bool:
 
 def may_control(rule: Rule | None) -> bool:
     return controls(viewer(), rule)
+
+
+def may_control_run(run: Run) -> bool:
+    return controls_run(viewer(), run)
+
+
+def import_undone_by(run: Run) -> int | None:
+    if run.undoes_run_id or not run.undoes_change_set_id:
+        return None
+    return db.session.scalar(sa.select(Import.id).where(Import.change_set_id == run.undoes_change_set_id))
 
 
 def what_run_now_does(rule: Rule) -> str:

@@ -5,6 +5,7 @@ on what changes no item's version, such as a new duplicate.
 """
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
@@ -42,7 +43,8 @@ _IDS_AT_A_TIME = 20_000
 def apply_undo(run: Run, heartbeat: Heartbeat) -> Failure | None:
     try:
         asset_ids = _assets_of(KINDS[run.kind], run.undoes_change_set_id or 0)
-        with open_door(Actor.of_run(run), asset_ids) as door:
+        actor = replace(Actor.of_run(run), label=run.input.get("name"))
+        with open_door(actor, asset_ids) as door:
             keep_from_ending(run)
             if run.owner is None or not run.owner.is_active:
                 raise Refused("The person who asked for the undo is no longer an active user.")
@@ -161,7 +163,7 @@ class _Undo:
 
     def _notices(self) -> list[str]:
         sentences = {
-            "removed": "It removed {}.",
+            "removed": "That includes {} that it removed.",
             "staying": "On {}, what was decided since was left as it is.",
             "kept": "It kept {} with a person's decision or a ticket.",
             "not_permitted": "It left out {} that its user may not edit.",

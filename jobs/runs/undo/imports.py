@@ -23,7 +23,7 @@ _AGAIN = Actor.system("An import was undone")
 
 
 def undo_footprint(user: User, record: Import, change_set: ChangeSet) -> list[str]:
-    """Its Findings have been dealt with. Returns a sentence for each place that it removes."""
+    """Its Findings have been dealt with. Returns what the run is to say, which names no Asset."""
     footprint = Footprint.of(change_set)
     if record.status != ImportStatus.UNDONE:
         record.status = ImportStatus.UNDONE
@@ -32,8 +32,9 @@ def undo_footprint(user: User, record: Import, change_set: ChangeSet) -> list[st
         db.session.flush()
         _archive_again(record, footprint)
     removed = _remove_empty_places(footprint)
-    audit(user, "asset", " ".join([f"Undid import {record.id}, of {footprint.place}.", *removed]))
-    return removed
+    said = [f"It removed the {removed} that the import had created."] if removed else []
+    audit(user, "asset", " ".join([f"Undid import {record.id}, which went to {footprint.place}.", *said]))
+    return said
 
 
 def _restore_test(footprint: Footprint) -> None:
@@ -71,8 +72,8 @@ def _archive_again(record: Import, footprint: Footprint) -> None:
             set_archived(door, engagement, True)
 
 
-def _remove_empty_places(footprint: Footprint) -> list[str]:
-    """Each goes if it is empty, and this import or another that has been undone created it."""
+def _remove_empty_places(footprint: Footprint) -> str | None:
+    """Each goes if it is empty, and an import that is undone created it. Returns which ones went."""
     undone = sa.select(ChangeSet).where(ChangeSet.asset_id == footprint.asset_id, ChangeSet.by == "import")
     footprints = [
         Footprint.of(each) for each in db.session.scalars(undone.where(ChangeSet.undone.is_not(None)))
@@ -83,15 +84,13 @@ def _remove_empty_places(footprint: Footprint) -> list[str]:
         return next((each for each in own if place in each.created), None)
 
     test = db.session.get_one(Test, footprint.test_id)
-    engagement, asset, said = test.engagement, test.engagement.asset, []
+    engagement, asset = test.engagement, test.engagement.asset
     of_test = (Import.asset_id == asset.id) & (Import.test_id == test.id)
     if not creator("test", "test_id") or _any(Finding.test_id == test.id) or _any_import(of_test):
-        return []
-    said.append(f"It removed the Test “{test.title or test.scan_type}”.")
+        return None
     remove_test(test.id)
     if not (made := creator("engagement", "engagement_id")) or _any(Test.engagement_id == engagement.id):
-        return said
-    said.append(f"It removed the Engagement “{engagement.name}”.")
+        return "Test"
     remove_engagement(engagement.id)
     others = sa.select(Engagement).where(Engagement.asset_id == asset.id)
     order = (Engagement.id != (made.former_default_id or 0), Engagement.archived, Engagement.id)
@@ -99,13 +98,13 @@ def _remove_empty_places(footprint: Footprint) -> list[str]:
         if not default_engagement(asset.id):
             make_default(heir)
     elif made := creator("asset", "asset_id"):
-        said.append(f"It removed the Asset “{asset.name}”.")
         own = asset.organization_id
         remove_asset(asset.id)
         is_used = _any(Asset.organization_id == own) or _any(Grant.organization_id == own)
         if "organization" in made.created and not is_used and own == made.organization_id:
             db.session.execute(sa.delete(Organization).where(Organization.id == own))
-    return said
+        return "Test, Engagement and Asset"
+    return "Test and Engagement"
 
 
 def _any(where: Any) -> bool:

@@ -1,6 +1,6 @@
 """Asking for runs, an edit or an import to be undone. An undo is a run of its own."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,29 +29,48 @@ def distinct_ids(run_ids: Iterable[int]) -> list[int]:
     return ids
 
 
-def undo_runs(
-    user: User, run_ids: Iterable[int], disable_rule_ids: Collection[int] = (), *, expected: int | None = None
-) -> int:
-    """Queues the undo of the newest run, and returns its id. Each undo queues the next when it commits."""
+def undo_runs(user: User, run_ids: Iterable[int]) -> int:
     with write():
-        targets = newest_first(undoable_run(user, run_id) for run_id in distinct_ids(run_ids))
+        return undo(user, [undoable_run(user, each).change_set.id for each in distinct_ids(run_ids)])
+
+
+def undo_edit(user: User, change_set_id: int) -> int:
+    return undo(user, [change_set_id])
+
+
+def undo_import(user: User, import_id: int, remove_decided: bool = False) -> int:
+    with write():
+        return undo(user, [undoable_import(user, import_id).change_set.id], remove_decided=remove_decided)
+
+
+def undo(
+    user: User,
+    change_set_ids: Iterable[int],
+    *,
+    disable_rule_ids: Collection[int] = (),
+    remove_decided: bool = False,
+    expected: int | None = None,
+) -> int:
+    """Queues the undo of the newest, and returns its id. Each undo queues the next when it commits.
+
+    Without `remove_decided`, an import's Finding stays if a person has decided on it or it has a ticket.
+    `expected` is the number of items that the user was told would change. Any other stops the undo.
+    """
+    with write():
+        lock_name("undo")
+        first, *others = targets = newest_first(undoable(user, each) for each in distinct_ids(change_set_ids))
+        for target in targets:
+            if waiting_undo(target.change_set.id):
+                raise Conflict(f"{target.name.capitalize()} is being undone already.")
         for rule_id in sorted(disable_rule_ids):
             update_rule(user, rule_id, {"enabled": False})
-        return _ask(user, targets, "rule", expected=expected)
-
-
-def undo_edit(user: User, change_set_id: int, *, expected: int | None = None) -> int:
-    with write():
-        return _ask(user, [undoable(user, change_set_id)], "run", expected=expected)
-
-
-def undo_import(
-    user: User, import_id: int, remove_decided: bool = False, *, expected: int | None = None
-) -> int:
-    """Without `remove_decided`, a Finding stays if a person has decided on it or it has a ticket."""
-    with write():
-        target = undoable_import(user, import_id)
-        return _ask(user, [target], "asset", expected=expected, remove_decided=remove_decided)
+        audit(
+            user,
+            "rule" if first.run else "asset",
+            f"Asked to undo {', '.join(target.name for target in targets)}.",
+        )
+        then = [each.change_set.id for each in others]
+        return queue_undo(user, first, {"then": then, "remove_decided": remove_decided, "expected": expected})
 
 
 def waiting_undo(change_set_id: int) -> int | None:
@@ -59,24 +78,16 @@ def waiting_undo(change_set_id: int) -> int | None:
     return db.session.scalar(waiting)
 
 
-def _ask(user: User, targets: Sequence[Target], topic: str, **given: Any) -> int:
-    """`expected` is the number of items that the user was told would change. Any other stops the undo."""
-    lock_name("undo")
-    for target in targets:
-        if waiting_undo(target.change_set.id):
-            raise Conflict(f"{target.name.capitalize()} is being undone already.")
-    audit(user, topic, f"Asked to undo {', '.join(target.name for target in targets)}.")
-    return queue_undo(user, targets[0], given | {"then": [each.change_set.id for each in targets[1:]]})
-
-
 def queue_undo(user: User, target: Target, given: dict[str, Any]) -> int:
     """It runs with the access of whoever asked. The undo of a run shows that run's graph."""
-    columns: dict[str, Any] = {"mode": Mode.LIVE, "rule_name": target.name.capitalize()}
+    name = "Undo of an import" if target.imported else "Undo of an edit"
+    columns: dict[str, Any] = {"mode": Mode.LIVE, "rule_name": name}
     if run := target.run:
         columns = {"undoes_run_id": run.id, "version_id": run.version_id}
         columns |= {} if run.rule else {"mode": run.mode, "rule_name": run.rule_name}
     else:
-        columns["version_id"] = _empty_graph(user, columns["rule_name"])
+        given = given | {"name": target.name}
+        columns["version_id"] = _empty_graph(user, name)
     return queue_run(
         run.rule if run else None,
         UNDO,

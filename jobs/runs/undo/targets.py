@@ -39,10 +39,14 @@ class Target(NamedTuple):
         return self.run.items_changed if self.run else int(self.change_set.details["items"])
 
 
+def may_undo_edit(user: User, change_set: ChangeSet) -> bool:
+    return change_set.is_edit and (user.is_superuser or user.id == change_set.by_id)
+
+
 def undoable(user: User, change_set_id: int) -> Target:
     change_set = db.session.get(ChangeSet, min(change_set_id, LARGEST_ID), populate_existing=True)
-    if change_set and change_set.by == "user" and "items" in change_set.details:
-        if not (user.is_superuser or user.id == change_set.by_id):
+    if change_set and change_set.is_edit:
+        if not may_undo_edit(user, change_set):
             raise Forbidden("Only the person who made an edit, or a superuser, may undo it.")
         return _not_yet_undone(Target(change_set, change_set.details["kind"]))
     if change_set and change_set.by == "import":

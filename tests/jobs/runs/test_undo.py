@@ -5,7 +5,7 @@ from jobs.runs.holds import delete_run
 from jobs.runs.start import retry
 from jobs.runs.undo import apply
 from jobs.runs.undo.outlook import undo_outlook
-from jobs.runs.undo.start import undo_runs
+from jobs.runs.undo.start import undo, undo_runs
 from models.assets import Asset, Organization, SlaConfiguration
 from models.changes import edit_one, edits
 from models.columns import Frozen
@@ -40,7 +40,7 @@ RAISE = node("finding.set_severity", severity="Critical")
 @pytest.fixture
 def undone(drain):
     def undo_and_wait(user, *runs, **options):
-        undo_id = undo_runs(user, [run.id for run in runs], **options)
+        undo_id = undo(user, [run.change_set_id for run in runs], **options)
         drain("runs")
         return fresh(Run, undo_id)
 

@@ -6,6 +6,7 @@ import pytest
 import time_machine
 
 from jobs.rules.delete import delete_rule
+from jobs.runs.undo import start
 from jobs.runs.undo.outlook import undo_outlook
 from jobs.runs.undo.start import undo_edit, undo_runs
 from jobs.upkeep.pruning import prune
@@ -202,7 +203,7 @@ def test_a_bulk_edit_is_undone_by_its_author_with_its_notes(admin, drain):
 def test_a_number_that_has_moved_stops_the_undo(admin, drain):
     first, _ = make_findings(2)
     run = run_graph(admin, manual(), rate("Low"))
-    undo_id = undo_runs(admin, [run.id], expected=2)
+    undo_id = start.undo(admin, [run.change_set_id], expected=2)
     decide(first, severity="Info")
     drain("runs")
     assert "moved from 2 to 1" in fresh(Run, undo_id).error

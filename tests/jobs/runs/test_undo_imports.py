@@ -48,7 +48,7 @@ def everything():
 def test_nothing_is_left_of_a_report_sent_to_the_wrong_asset_but_its_record(admin, undo):
     before = row_counts()
     record = imported(generic("A", {"title": "B", "tags": ["x"], "cve": "CVE-2026-1"}), product_name="Shop")
-    assert "It removed the Asset “Shop”." in undo(record).notice
+    assert "It removed the Test, Engagement and Asset" in undo(record).notice
     grown = {table for table, count in row_counts().items() if count != before[table]}
     assert grown == {
         "imports",
