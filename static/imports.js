@@ -46,26 +46,33 @@
     return "The server did not answer. If the import finished, it is in the list below.";
   }
 
-  async function importFiles(files) {
+  /** Returns false if the server has asked about the Asset's name, and so wants the files again. */
+  async function importFiles(files, fields) {
     const [, bar, said] = showProgress(files.map((file) => file.name).join(", ")).children;
     const size = files.reduce((sum, file) => sum + file.size, 0);
-    const reply = size > form.dataset.maxBytes ? null : await send(new FormData(form), bar, said);
-    if (reply?.status === 200) {
+    const reply = size > form.dataset.maxBytes ? null : await send(fields, bar, said);
+    const isQuestion = reply?.status === 409 && reply.getResponseHeader("Content-Type").startsWith("text/html");
+    if (reply?.status === 200 || isQuestion) {
       outcomes.innerHTML = reply.responseText;
+      outcomes.querySelector("button")?.focus();
     } else {
       bar.remove();
       said.className = "import-error";
       said.textContent = causeOf(reply);
     }
+    return !isQuestion;
   }
 
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const button = form.querySelector(".btn-primary");
     button.disabled = true;
-    await importFiles([...input.files]);
-    document.getElementById("imports").dispatchEvent(new Event("imported"));
+    const name = form.elements.product_name;
+    name.value = event.submitter?.dataset.assetName ?? name.value;
+    const isDone = await importFiles([...input.files], new FormData(form, event.submitter));
     button.disabled = false;
+    if (!isDone) return;
+    document.getElementById("imports").dispatchEvent(new Event("imported"));
     input.value = "";
     showChosen();
   });

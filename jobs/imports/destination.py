@@ -11,6 +11,7 @@ from jobs.imports.engagements import MAIN_BRANCHES, default_engagement
 from jobs.imports.upload import Upload
 from models.assets import Asset, Organization
 from models.changes import Actor, create_asset
+from models.changes.door import lock_assets
 from models.database import db, lock_name
 from models.errors import Forbidden, NotFound, Refused
 from models.scans import Engagement, Test
@@ -55,6 +56,17 @@ def find_destination(user: User | None, upload: Upload, *, reimport: bool) -> De
     return Destination(
         asset_id, places.engagement_named(asset_id, upload.engagement_name or DEFAULT_ENGAGEMENT)
     )
+
+
+def lock_destination(user: User | None, upload: Upload, *, reimport: bool) -> Destination:
+    """Looks again once it has the Asset's lock, since whoever held that may have deleted what was found."""
+    locked, found = None, find_destination(user, upload, reimport=reimport)
+    while found.asset_id not in (None, locked):
+        lock_assets(Asset.id == (locked := found.asset_id))
+        for row in filter(None, (found.engagement, found.test, found.test and found.test.engagement)):
+            db.session.expire(row)
+        found = find_destination(user, upload, reimport=reimport)
+    return found
 
 
 def ensure_asset(user: User | None, upload: Upload, actor: Actor) -> tuple[int, list[str]]:

@@ -5,6 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from jobs.batches import batches
+from jobs.imports.archiving import as_if_restored
 from jobs.imports.problems import decisions
 from jobs.imports.problems.reading import read_problems
 from jobs.imports.problems.settling import Occasion
@@ -51,8 +52,10 @@ def is_due_to_be_default(engagement: Engagement) -> bool:
 
 def make_default(engagement: Engagement, user: User | None = None) -> None:
     """Chosen by `user`, or with none by its name. It lapses no decision and wakes no rule."""
-    actor = Actor.person(user) if user else Actor.system("The default Engagement changed")
-    with open_door(actor, [engagement.asset_id]) as door:
+    actor = Actor.system(
+        f"{user.username} changed the default Engagement" if user else "The default Engagement changed"
+    )
+    with open_door(actor, [engagement.asset_id]) as door, as_if_restored(door, engagement.asset_id):
         former = default_engagement(engagement.asset_id)
         if former and former is not engagement:
             former.is_default = former.default_is_chosen = False
@@ -81,15 +84,18 @@ def set_archived(door: Door, engagement: Engagement, archived: bool) -> None:
         return
     if engagement.is_default and archived:
         raise Conflict("The default Engagement cannot be archived. Make another one the default first.")
-    engagement.archived = archived
-    outdate_plans(Asset.id == engagement.asset_id)
-    ids = db.session.scalars(sa.select(Finding.id).where(_of(engagement))).all()
-    door.touch(FINDING, ["archived"], [(archived, finding_id) for finding_id in ids])
-    duplicates = sa.orm.aliased(Finding)
-    has_duplicates = sa.exists().where(duplicates.duplicate_of_id == Finding.id)
-    _settle(
-        door, engagement.asset_id, _of(engagement) & (has_duplicates | Finding.duplicate_of_id.is_not(None))
-    )
+    with as_if_restored(door, engagement.asset_id):
+        engagement.archived = archived
+        outdate_plans(Asset.id == engagement.asset_id)
+        ids = db.session.scalars(sa.select(Finding.id).where(_of(engagement))).all()
+        door.touch(FINDING, ["archived"], [(archived, finding_id) for finding_id in ids])
+        duplicates = sa.orm.aliased(Finding)
+        has_duplicates = sa.exists().where(duplicates.duplicate_of_id == Finding.id)
+        _settle(
+            door,
+            engagement.asset_id,
+            _of(engagement) & (has_duplicates | Finding.duplicate_of_id.is_not(None)),
+        )
 
 
 def _of(engagement: Engagement) -> Clause:

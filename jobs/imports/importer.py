@@ -8,7 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jobs.imports.destination import Destination, ensure_asset, ensure_target, find_destination
+from jobs.imports.archiving import set_asset_archived
+from jobs.imports.destination import (
+    Destination,
+    ensure_asset,
+    ensure_target,
+    find_destination,
+    lock_destination,
+)
 from jobs.imports.engagements import set_archived
 from jobs.imports.feeds.lookup import enrich
 from jobs.imports.footprint import Footprint
@@ -19,9 +26,7 @@ from jobs.imports.report import Report, as_one_scan, read_report
 from jobs.imports.statistics import Statistics, duplicates_among, statistics_of
 from jobs.imports.triggers import wake_scan_rules
 from jobs.imports.upload import Upload
-from models.assets import Asset
 from models.changes import Actor, open_door
-from models.changes.door import lock_assets
 from models.columns import storable
 from models.database import end_read, write
 from models.errors import Refused
@@ -99,10 +104,11 @@ class Importer:
             )
             with write() as session:
                 try:
-                    asset_id, engagement, test = self._destination()
+                    asset_id, engagement, test = lock_destination(
+                        self.user, self.upload, reimport=self.reimport
+                    )
                 except Refused:
                     asset_id, engagement, test = Destination()
-                lock_assets(Asset.id == asset_id)
                 record = self._record(files, test.scan_type if test else self.upload.scan_type, started)
                 record.status, record.error = ImportStatus.FAILED, cause
                 record.asset_id, record.engagement, record.test = asset_id, engagement, test
@@ -112,12 +118,12 @@ class Importer:
             self.failures.append(record)
             raise
 
-    def _destination(self) -> Destination:
-        return find_destination(self.user, self.upload, reimport=self.reimport)
-
     def _scan_type(self) -> str:
         """Empty if it is to be recognised. An upload that could not be stored is refused here, unread."""
-        test, named = self._destination().test, self.upload.scan_type
+        test, named = (
+            find_destination(self.user, self.upload, reimport=self.reimport).test,
+            self.upload.scan_type,
+        )
         if test and named and format_named(named).scan_type != test.scan_type:
             raise Refused(f"That Test holds {test.scan_type} reports, not {named}.", "scan_type")
         scan_type = test.scan_type if test else named
@@ -157,7 +163,7 @@ class Importer:
 
     def _apply(self, report: Report, record: Import) -> None:
         upload, actor = self.upload, Actor.importer(self.user, record.id, report.scan_type)
-        found = self._destination()
+        found = lock_destination(self.user, upload, reimport=self.reimport)
         asset_id, created = (found.asset_id, []) if found.asset_id else ensure_asset(self.user, upload, actor)
         with open_door(actor, [asset_id]) as door:
             footprint = Footprint.begin(asset_id, created)
@@ -169,6 +175,7 @@ class Importer:
                     f" This report went to the Engagement “{test.engagement.name}”."
                 )
             footprint.note_target(test, target.earlier_test_ids)
+            set_asset_archived(door, self.user, asset_id, False, how=" by uploading a report")
             set_archived(door, test.engagement, False)
             record.asset_id, record.engagement_id, record.test_id = asset_id, test.engagement_id, test.id
             record.service = (

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from jobs.imports.archiving import set_asset_archived
 from jobs.imports.engagements import is_due_to_be_default, make_default, set_archived
 from models.assets import Asset, Organization
 from models.audit import audit
@@ -64,6 +65,13 @@ def save_organization(user: User | None, organization: Organization, values: dic
     return organization
 
 
+def archive_asset(user: User, asset_id: int, archived: bool) -> None:
+    """Archives it, or restores it."""
+    require_writer(user, asset_id, "Asset")
+    with open_door(Actor.person(user), [asset_id]) as door:
+        set_asset_archived(door, user, asset_id, archived)
+
+
 def engagement_named(asset_id: int, name: str) -> Engagement | None:
     named = sa.select(Engagement).where(Engagement.asset_id == asset_id, Engagement.name == name)
     return db.session.scalar(named.order_by(Engagement.id.desc()).limit(1))
@@ -93,7 +101,8 @@ def change_engagement(user: User, engagement: Engagement, values: dict[str, Any]
     """Besides its columns, `values` may make it the default, or archive or restore it."""
     values = dict(values)
     is_default, archived = values.pop("is_default", None), values.pop("archived", None)
-    with open_door(Actor.person(user), [engagement.asset_id]) as door:
+    # Not as the person, or each severity and title that settling changes would count as their decision.
+    with open_door(Actor.system(f"{user.username} changed an Engagement"), [engagement.asset_id]) as door:
         db.session.refresh(engagement)
         is_renamed = values.get("name", engagement.name) != engagement.name
         set_values(engagement, values)

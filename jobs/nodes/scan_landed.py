@@ -51,7 +51,8 @@ class OnImport(ScanTrigger):
 
     def source(self, context: Context, given: Mapping[str, Any]) -> Source:
         if "import" in given:
-            records, notice = [db.session.get_one(Import, given["import"])], None
+            records = latest_imports(Import.id == given["import"])
+            notice = None if records else "The import was deleted while this run waited."
         elif context.run_id is None:
             of_types = Import.scan_type.in_(self.scan_types) if self.scan_types else sa.true()
             records = latest_imports(self.of_assets(context), of_types, Import.status.in_(self._statuses))

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from jobs.imports.engagements import set_archived
 from jobs.upkeep import Task
+from models.assets import Asset
 from models.changes import Actor, open_door
 from models.database import db, end_read
 from models.imports import Import, ImportStatus
@@ -23,8 +24,9 @@ def archive_idle() -> int:
         Import.status == ImportStatus.COMPLETED,
         Import.finished > since,
     )
+    in_sight = ~Engagement.archived & Engagement.asset.has(~Asset.archived)
     idle = sa.select(Engagement).where(
-        Engagement.is_temporary, ~Engagement.archived, Engagement.created <= since, ~was_used
+        Engagement.is_temporary, in_sight, Engagement.created <= since, ~was_used
     )
     archived = 0
     for found_id, asset_id in db.session.execute(

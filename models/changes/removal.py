@@ -23,7 +23,10 @@ _FINDING_IS_GONE = "Its Finding was deleted."
 
 
 def remove_findings(ids: Collection[int], heirs: Mapping[int, int] | None = None) -> None:
-    """For `Door.remove`. What people and rules did to a Finding with an heir joins the heir's timeline."""
+    """Use `Door.remove`, unless the whole Asset goes.
+
+    What people and rules did to a Finding with an heir joins the heir's timeline.
+    """
     if not ids:
         return
     if heirs:

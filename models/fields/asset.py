@@ -27,6 +27,7 @@ ASSET = Kind(
             Field(Asset.internet_accessible, "Internet accessible", FieldType.BOOL, editable=True),
             Field(Asset.tags, "Tags", FieldType.LIST, editable=True, lookup=lookups.asset_tags),
             Field(Asset.meta, "Metadata", FieldType.MAP, editable=True),
+            Field(Asset.archived, "Archived", FieldType.BOOL),
             Field(Asset.created, "Created", FieldType.MOMENT),
             Field(
                 Asset.organization_id,

@@ -1,5 +1,7 @@
 """The filters of the Assets list."""
 
+from dataclasses import replace
+
 from models.assets import Asset
 from models.fields import ASSET
 from models.filters.common import by_field, by_id, by_organization, by_search, by_tag, mentions
@@ -14,5 +16,6 @@ declare(
         by_field(ASSET.fields[name])
         for name in ("name", "business_criticality", "lifecycle", "internet_accessible")
     ),
+    replace(by_field(ASSET.fields["archived"]), hides=True),
     by_id(ASSET),
 )

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from jobs.deleting.delete import delete_for_good
 from jobs.imports import places
 from jobs.imports.upload import Day, Id, Name, RequiredName, Tags
 from models import scans
@@ -122,3 +123,9 @@ def change_engagement(engagement_id: int, json: EngagementChange) -> scans.Engag
     engagement = places.writable_engagement(viewer(), engagement_id)
     places.change_engagement(viewer(), engagement, json.model_dump(exclude_unset=True))
     return engagement
+
+
+@endpoint("DELETE", "/engagements/<int:engagement_id>/", None, status=204)
+def delete_engagement(engagement_id: int) -> None:
+    """Delete an Engagement for good, with its Tests and Findings (superusers)"""
+    delete_for_good(viewer(), "engagement", engagement_id)

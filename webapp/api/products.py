@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from flask import request
 from pydantic import BaseModel, Field
 
+from jobs.deleting.delete import delete_for_good
 from jobs.imports import places
 from jobs.imports.upload import Id, RequiredName, Tags
 from models.assets import Asset, Organization
 from models.changes import Actor, checked_fields, create_asset, edit_one
+from models.database import write
 from models.errors import Conflict, Refused
 from models.fields import ASSET
 from models.filters import FILTERS, in_scope, scope_from_query
@@ -45,7 +47,7 @@ class ProductTypeFilters(Filters):
     name: str | None = None
 
 
-class ProductChange(BaseModel):
+class ProductValues(BaseModel):
     name: RequiredName = ""
     prod_type: Id = 0
     description: str | None = None
@@ -57,12 +59,15 @@ class ProductChange(BaseModel):
     sla_configuration: Id = 0
 
     def given(self) -> dict[str, Any]:
-        return {
-            OWN_NAMES.get(name, name): value for name, value in self.model_dump(exclude_unset=True).items()
-        }
+        values = self.model_dump(include=set(ProductValues.model_fields), exclude_unset=True)
+        return {OWN_NAMES.get(name, name): value for name, value in values.items()}
 
 
-class NewProduct(ProductChange):
+class ProductChange(ProductValues):
+    archived: bool | None = None
+
+
+class NewProduct(ProductValues):
     name: RequiredName
     prod_type: Id
 
@@ -79,6 +84,7 @@ class Product(BaseModel):
     meta: dict[str, str]
     sla_configuration: int = Field(validation_alias="sla_configuration_id")
     created: datetime
+    archived: bool
 
 
 class ExactProductFilters(Filters):
@@ -135,6 +141,9 @@ def list_assets(query: ProductFilters) -> dict[str, Any]:  # type: ignore[valid-
     scope = {
         name: values for name, values in scope_from_query(ASSET, request.args).items() if name in LIST_FILTERS
     }
+    if given.id is not None or given.name is not None or given.name_exact is not None:
+        # A client that did not find its archived Asset would try to create it, and be refused.
+        scope.setdefault("archived", ["true", "false"])
     return listing(sa.select(Asset).where(in_scope(ASSET, scope, viewer()), *exact).order_by(Asset.id), query)
 
 
@@ -157,9 +166,17 @@ def change_asset(asset_id: int, json: ProductChange) -> Any:
     """Change an Asset"""
     asset = visible_item(ASSET, viewer(), asset_id)
     given = {name: value for name, value in json.given().items() if value != getattr(asset, name)}
-    with _in_api_terms():
+    with _in_api_terms(), write():
         edit_one(viewer(), ASSET, asset_id, checked_fields(viewer(), ASSET, given))
+        if json.archived is not None:
+            places.archive_asset(viewer(), asset_id, json.archived)
     return asset
+
+
+@endpoint("DELETE", "/products/<int:asset_id>/", None, status=204)
+def delete_asset(asset_id: int) -> None:
+    """Delete an Asset for good, with all that is in it (superusers)"""
+    delete_for_good(viewer(), "asset", asset_id)
 
 
 @contextmanager

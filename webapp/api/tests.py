@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, Field, computed_field
 
+from jobs.deleting.delete import delete_for_good
 from jobs.imports import places
 from jobs.imports.contract import Format
 from jobs.imports.formats import all_formats, format_named
@@ -112,6 +113,12 @@ def change_test(test_id: int, json: TestChange) -> scans.Test:
     test = places.writable_test(viewer(), test_id)
     places.set_values(test, json.model_dump(exclude_unset=True))
     return test
+
+
+@endpoint("DELETE", "/tests/<int:test_id>/", None, status=204)
+def delete_test(test_id: int) -> None:
+    """Delete a Test for good, with its Findings (superusers)"""
+    delete_for_good(viewer(), "test", test_id)
 
 
 @endpoint("GET", "/test_types/", Listing[TestType])

@@ -61,8 +61,8 @@ def latest_scans(asset_id: int) -> Sequence[Import]:
     return db.session.scalars(query.order_by(Import.id.desc()).limit(MOST_SCANS)).all()
 
 
-def engagements(asset_id: int) -> Sequence[Engagement]:
+def engagements(asset_id: int, most: int | None) -> Sequence[Engagement]:
     """The default, then those in use, the newest first."""
     query = sa.select(Engagement).where(Engagement.asset_id == asset_id)
     order = Engagement.is_default.desc(), Engagement.archived, Engagement.id.desc()
-    return db.session.scalars(query.order_by(*order).limit(MOST_ENGAGEMENTS)).all()
+    return db.session.scalars(query.order_by(*order).limit(most)).all()

@@ -8,7 +8,7 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import selectinload
 
-from jobs.imports.places import organization_named, save_organization
+from jobs.imports.places import archive_asset, organization_named, save_organization
 from models.assets import Asset, Organization, SlaConfiguration
 from models.changes import Actor, checked_fields, create_asset
 from models.changes.records import decisions
@@ -21,6 +21,7 @@ from models.visibility import may_edit_organization
 from webapp.access import viewer
 from webapp.items import asset_summary as summary
 from webapp.items.listing import may_edit_any, render_list, requested_items
+from webapp.items.similar_names import question_about
 from webapp.items.timeline import timeline_of
 from webapp.lists import Sorts
 from webapp.replies import go
@@ -65,12 +66,20 @@ def add() -> ResponseReturnValue:
     name = request.form.get("organization", "").strip()
     if not name:
         raise Refused("Name the Organization.", "organization")
+    if question := question_about(fields.get("name", "").strip(), "assets/_similar.html"):
+        return question
     with write():
         organization = organization_named(name) or save_organization(viewer(), Organization(), {"name": name})
         fields["organization_id"] = str(organization.id)
         checked_fields(viewer(), ASSET, fields)
         asset_id = create_asset(Actor.person(viewer()), fields)
     return go(url_for(".show", asset_id=asset_id), "Added the Asset.")
+
+
+@blueprint.post("/<int:asset_id>/<any(archive, restore):action>")
+def archive(asset_id: int, action: str) -> ResponseReturnValue:
+    archive_asset(viewer(), asset_id, action == "archive")
+    return go(url_for(".show", asset_id=asset_id), f"{action.capitalize()}d the Asset.")
 
 
 def _findings_of(asset: Asset) -> dict[str, Any]:
@@ -81,6 +90,7 @@ def _findings_of(asset: Asset) -> dict[str, Any]:
 @blueprint.get("/<int:asset_id>")
 def show(asset_id: int) -> str:
     asset = visible_item(ASSET, viewer(), asset_id)
+    most_engagements = None if "all_engagements" in request.args else summary.MOST_ENGAGEMENTS
     return render_template(
         "assets/show.html",
         kind=ASSET,
@@ -88,7 +98,8 @@ def show(asset_id: int) -> str:
         decided=decisions(asset.decided),
         editable=may_edit_any(ASSET, Asset.id == asset.id),
         scans=summary.latest_scans(asset.id),
-        engagements=summary.engagements(asset.id),
+        engagements=summary.engagements(asset.id, most_engagements and most_engagements + 1),
+        most_engagements=most_engagements,
         timeline=timeline_of(ASSET, asset.id),
         **_choices(),
         **(_findings_of(asset) if summary.are_quick_to_count([asset.id]) else {}),

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import joinedload
 
 from jobs.imports.destination import DEFAULT_ENGAGEMENT, DEFAULT_ORGANIZATION
@@ -28,6 +29,7 @@ from models.settings import current_settings
 from models.sql import Clause
 from models.visibility import may_edit, may_edit_organization
 from webapp.access import viewer
+from webapp.items.similar_names import question_about
 from webapp.lists import requested_page, requested_scope
 from webapp.security import csrf
 from webapp.ui.controls import controls_of
@@ -83,13 +85,16 @@ def index() -> str:
 
 @blueprint.post("")
 @csrf.exempt  # type: ignore[untyped-decorator]
-def upload() -> str:
+def upload() -> ResponseReturnValue:
     # The CSRF check reads the whole form, so it has to come after the check of its size.
     refuse_oversized()
     csrf.protect()
     given = {"close_old_findings": False, **request.form.to_dict(), "auto_create_context": True}
     chosen_file()
-    records = import_upload(upload_from(given), reimport=True, each_type=True)
+    fields = upload_from(given)
+    if question := question_about(fields.product_name, "imports/_similar.html"):
+        return question
+    records = import_upload(fields, reimport=True, each_type=True)
     return render_template("imports/_outcome.html", records=records, runs=_runs_woken(records))
 
 

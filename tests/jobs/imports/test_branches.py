@@ -287,3 +287,13 @@ class TestAnUploadOfAnotherBranch:
             ]
             imported(both, branch_tag="feature", **path)
         assert active("archived") == [False, False]
+
+
+@pytest.mark.parametrize("change", [{"archived": True}, {"is_default": True}], ids=["archive", "default"])
+def test_whoever_changes_an_engagement_decides_nothing_about_its_findings(client, change):
+    scan("main", trivy(Vulnerable(severity="Low")))
+    scan("release", grype(Vulnerable(severity="High")))
+    Api(client, make_admin()).patch("engagements/2/", **change)
+    assert "user" not in {record[0] for each in findings() for record in each.decided.values()}
+    scan("main")
+    assert active("id", "severity") == [(1, "Critical")]

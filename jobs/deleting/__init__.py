@@ -1,0 +1,1 @@
+"""Deleting an Asset, an Engagement or a Test for good."""
