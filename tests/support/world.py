@@ -124,6 +124,7 @@ def _side(text, asset, owner):
         "test": record.test_id,
         "finding": finding.id,
         "import": record.id,
+        "change_set": record.change_set_id,
         "rule": rule.id,
         "listener": listener.id,
         "run": run.id,

@@ -9,7 +9,7 @@ from jobs.rules.access import visible_rule
 from jobs.rules.portable import export_rule
 from jobs.rules.schedule import StoredSchedule
 from jobs.runs.preview import LARGEST_LIMIT, USUAL_LIMIT, preview
-from jobs.runs.undo.start import undo_runs
+from jobs.runs.undo.start import undo, undo_runs
 from models.rules import Mode
 from models.runs import RunStatus
 from webapp.access import viewer
@@ -101,3 +101,9 @@ def export(rule_id: int) -> dict[str, Any]:
 def undo_run(run_id: int) -> Started:
     """Put back what a run changed, as a new run"""
     return Started(run_id=undo_runs(viewer(), [run_id]))
+
+
+@endpoint("POST", "/change_sets/<int:change_set_id>/undo/", Started, status=202)
+def undo_change_set(change_set_id: int) -> Started:
+    """Take back the edit, run or import that a provenance entry names in `change_set`, as a new run"""
+    return Started(run_id=undo(viewer(), [change_set_id]))

@@ -98,7 +98,7 @@ def _chosen(given: MultiDict[str, str]) -> tuple[list[Target], list[str]]:
 
 
 def _woken_by(targets: Sequence[Target]) -> list[Run]:
-    """The runs that they woke, at any depth, and that changed something that still stands, or still may."""
+    """The runs that they woke, at any depth, and that changed or sent something, or still may."""
     levels = [sa.select(Run.id).where(Run.woken_by_id.in_([each.change_set.id for each in targets]))]
     if imported := targets[0].imported:
         levels = [sa.select(Run.id).where(Run.import_id == imported.id)]
@@ -108,5 +108,5 @@ def _woken_by(targets: Sequence[Target]) -> list[Run]:
         levels.append(sa.select(Run.id).where(Run.source_run_id.in_(levels[-1])).correlate(None))
     woken = Run.id.in_(sa.union_all(*levels)) & Run.id.not_in([each.run.id for each in targets if each.run])
     is_undone = sa.exists().where(ChangeSet.id == Run.change_set_id, ChangeSet.undone.is_not(None))
-    matters = ((Run.items_changed > 0) & ~is_undone) | Run.status.in_(UNFINISHED)
+    matters = (Run.change_set_id.is_not(None) & ~is_undone) | Run.status.in_(UNFINISHED)
     return list(db.session.scalars(sa.select(Run).where(woken, matters).order_by(Run.id).limit(MOST_RUNS)))

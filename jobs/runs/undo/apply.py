@@ -16,6 +16,7 @@ from jobs.deliveries.manage import skip_pending
 from jobs.engine.outcome import Failure, Row
 from jobs.imports.feeds.load import refresh_epss
 from jobs.nodes import Graph
+from jobs.nodes.scan_group import GROUP_CLOSED
 from jobs.runs.apply import keep_from_ending, store_trace
 from jobs.runs.heartbeat import Heartbeat
 from jobs.runs.undo.history import ids_in
@@ -34,7 +35,7 @@ from models.database import db, end_read
 from models.errors import Conflict, Refused
 from models.fields import KINDS, Kind
 from models.runs import Run, RunItem, RunStatus, move_run
-from models.sql import among
+from models.sql import among, as_filter
 from models.users import User
 
 _IDS_AT_A_TIME = 20_000
@@ -98,6 +99,8 @@ class _Undo:
             notices += undo_footprint(self._user, target.imported, change_set)
         if target.run:
             skip_pending(target.run.id, f"{self._user.username} undid the run before this was sent.")
+        if not change_set.is_partly_undone:
+            self._skip_woken_runs()
         self._queue_the_next(others)
         store_trace(run.id, self._trace(perf_counter() - began))
         move_run(
@@ -185,6 +188,16 @@ class _Undo:
                 seconds / len(self._by_node),
             )
         return rows
+
+    def _skip_woken_runs(self) -> None:
+        """Those that still wait would act on news that is no longer true."""
+        woken = Run.woken_by_id == self._target.change_set.id
+        if imported := self._target.imported:
+            woken |= (Run.import_id == imported.id) & (Run.trigger != GROUP_CLOSED)
+        reason = f"{self._user.username} undid {self._target.name}, which had woken this run."
+        waiting = sa.select(Run.id).where(woken, as_filter(Run.status == RunStatus.QUEUED))
+        for run_id in db.session.scalars(waiting.order_by(Run.id)).all():
+            move_run(run_id, RunStatus.QUEUED, RunStatus.SKIPPED, error=reason)
 
     def _queue_the_next(self, change_set_ids: list[int]) -> None:
         for position, change_set_id in enumerate(change_set_ids, 1):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobs.runs.execute import work_on_rule
 from jobs.runs.undo.outlook import undo_outlook
 from jobs.runs.undo.start import undo_import, undo_runs
 from models.assets import Asset
@@ -9,7 +10,7 @@ from models.changes import edits
 from models.errors import Conflict
 from models.findings import Note
 from models.imports import Import
-from models.runs import Run
+from models.runs import NO_RULE, Run
 from models.scans import Engagement, Test
 from models.tickets import Ticket
 from models.times import utc_now
@@ -196,3 +197,13 @@ def test_a_writer_undoes_it_through_the_api_and_follows_the_run(client, drain):
     writer.call("POST", f"imports/{first}/undo/?remove_decided=true")
     drain("runs")
     assert (findings(), all_of(Engagement), len(all_of(Asset))) == ([], [], 1)
+
+
+def test_a_run_that_it_woke_and_that_still_waits_is_skipped(admin, drain):
+    imported(ONE)
+    make_rule(admin, on_finding("closed"), tag("fixed"), enabled=True)
+    undo_import(admin, imported(CLEAN).id)
+    work_on_rule(NO_RULE)
+    drain("runs")
+    assert [run.status for run in all_of(Run)] == ["skipped", "success"]
+    assert active("id", "tags") == [(1, ())]
