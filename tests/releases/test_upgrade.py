@@ -42,8 +42,13 @@ def rows_of(columns):
 
 
 def stored_decisions():
-    rows = db.session.execute(sa.text("SELECT id, decided FROM findings"))
+    query = "SELECT id, decided FROM findings UNION ALL SELECT -id, decided FROM assets"
+    rows = db.session.execute(sa.text(query))
     return {finding_id: json.loads(decided) for finding_id, decided in rows}
+
+
+def as_the_release_had_it(record):
+    return (extra_of(record, "waiting") or record)[:4]
 
 
 def assert_api_says_the_same(api, release):
@@ -56,18 +61,17 @@ def assert_api_says_the_same(api, release):
 
 
 @on_every_release
-def test_the_migration_changes_no_stored_value_but_who_closed_a_finding(app):
+def test_the_migration_changes_no_stored_value_but_adds_to_who_decided(app):
     columns = stored_columns()
-    columns["findings"].remove("decided")
+    for table, name in (("findings", "decided"), ("assets", "decided"), ("provenance", "restore")):
+        columns[table].remove(name)
     rows, decisions = rows_of(columns), stored_decisions()
 
     migrate()
 
     assert rows_of(columns) == rows
     for finding_id, decided in stored_decisions().items():
-        if waiting := extra_of(decided.get("status"), "waiting"):
-            decided["status"] = waiting
-        assert decided == decisions[finding_id]
+        assert {name: as_the_release_had_it(each) for name, each in decided.items()} == decisions[finding_id]
 
 
 @on_every_release

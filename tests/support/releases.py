@@ -43,6 +43,7 @@ class Release:
 
 
 FIRST = Release(ROOT / "tests/releases/0.1.0", "admin", datetime(2026, 3, 3, 9, tzinfo=UTC))
+WITH_RUNS_TO_UNDO = Release(ROOT / "tests/releases/0.1.0-undo", "admin", datetime(2026, 3, 9, 9, tzinfo=UTC))
 # Made from real scanners' reports. Tested only where it is at hand.
 WITH_REAL_REPORTS = Release(
     ROOT.parent / "shared/releases/d8281e0", "root", datetime(2027, 1, 2, 13, tzinfo=UTC)

@@ -1,13 +1,13 @@
 """Makes a recorded edit again, on an item that may now stand differently. Each function changes the item."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from jobs.imports.problems import following
-from jobs.imports.problems.following import set_record
+from jobs.imports.problems.following import ACCEPTED_IN_REPORT, set_record
 from jobs.runs.undo.history import Author
 from models.changes import status
-from models.changes.records import HANDED_BACK, standing
+from models.changes.records import HANDED_BACK, standing, with_extra
 from models.changes.status import STATUS_FIELDS, TRANSITIONS
 from models.changes.steps import Pairs
 from models.columns import Frozen
@@ -52,12 +52,41 @@ def follow_again(kind: Kind, item: Item, change: Pairs, author: Author) -> None:
         item |= status.mark_duplicate(item, original_id) if original_id else status.unmark_duplicate(item)
     if author.by == "system":
         expire(item, author.created.date(), author.signature)
-    elif after.get("is_mitigated"):
-        following.close(item, after["mitigated"], author.signature)
-    elif "is_mitigated" in after:
-        following.report(item, author.signature)
-    elif "duplicate_of_id" not in after and not standing(item["decided"], "status"):
-        item |= {name: after[name] for name in STATUS_FIELDS if name in after and not item["is_mitigated"]}
+    else:
+        _follow_old_scan(item, after, author)
+
+
+def _follow_old_scan(finding: Item, after: Item, author: Author) -> None:
+    """Release 0.1.0 stored no `scanner_status`, so what the scanner said is read from what it changed."""
+    was_closed, decided = finding["is_mitigated"], standing(finding["decided"], "status")
+    if after.get("is_mitigated"):
+        if values := status.stop_reporting(finding):
+            finding |= values | {"mitigated": after["mitigated"]}
+    elif "is_mitigated" in after and was_closed:
+        finding |= status.report_again(finding)
+        is_as_returned = finding["active"] and "duplicate_of_id" not in after
+        # It may have come back suppressed, unless it was an acceptance that had kept it from being active.
+        if is_as_returned and not after.get("active") and not after.get("risk_accepted"):
+            finding["active"] = False
+        _suppress_as_scanned(finding, after)
+    elif not (was_closed or decided or after.keys() & {"is_mitigated", "duplicate_of_id"}):
+        finding |= status.reopen(finding)
+        finding["active"] &= after.get("active", True)
+        _suppress_as_scanned(finding, after)
+    if finding["is_mitigated"] != was_closed:
+        record: Sequence[Any] = author.signature
+        if decided and (finding["verified"] or finding["risk_accepted_reason"] is not None):
+            record = with_extra(record, waiting=decided) if finding["is_mitigated"] else decided
+        set_record(finding, "status", record)
+
+
+def _suppress_as_scanned(finding: Item, after: Item) -> None:
+    if after.get("false_p"):
+        finding |= TRANSITIONS["false_positive"](finding)
+    elif after.get("out_of_scope"):
+        finding |= TRANSITIONS["out_of_scope"](finding)
+    elif after.get("risk_accepted_reason") == ACCEPTED_IN_REPORT:
+        finding |= status.accept_risk(finding, ACCEPTED_IN_REPORT, None)
 
 
 def expire(finding: Item, day: date, by: list[Any]) -> None:

@@ -1,7 +1,9 @@
-"""Change sets."""
+"""Change sets, also for the history that is stored already."""
 
 import sqlalchemy as sa
 from alembic import op
+
+from models.migrations import old_history
 
 revision = "0005"
 down_revision = "0004"
@@ -12,6 +14,7 @@ Moment = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     _add_tables_and_columns()
+    old_history.convert(op.get_bind())
     op.drop_column("provenance", "restore")
 
 
