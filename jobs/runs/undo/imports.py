@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from jobs.imports.archiving import set_asset_archived
 from jobs.imports.engagements import default_engagement, make_default, set_archived
 from jobs.imports.footprint import Footprint
 from models.assets import Asset, Organization
@@ -30,7 +31,7 @@ def undo_footprint(user: User, record: Import, change_set: ChangeSet) -> list[st
         _restore_test(footprint)
         _leave_cycles(record)
         db.session.flush()
-        _archive_again(record, footprint)
+        _archive_again(user, record, footprint)
     removed = _remove_empty_places(footprint)
     said = [f"It removed the {removed} that the import had created."] if removed else []
     audit(user, "asset", " ".join([f"Undid import {record.id}, which went to {footprint.place}.", *said]))
@@ -62,7 +63,7 @@ def _leave_cycles(record: Import) -> None:
             db.session.delete(cycle)
 
 
-def _archive_again(record: Import, footprint: Footprint) -> None:
+def _archive_again(user: User, record: Import, footprint: Footprint) -> None:
     """What the import brought back from the archive returns there, unless another has come since."""
     later = (Import.asset_id == record.asset_id) & (Import.change_set_id > record.change_set_id)
     engagement = db.session.get_one(Engagement, footprint.engagement_id)
@@ -70,6 +71,9 @@ def _archive_again(record: Import, footprint: Footprint) -> None:
     if "engagement" in footprint.restored and is_idle and not engagement.is_default:
         with open_door(_AGAIN, []) as door:
             set_archived(door, engagement, True)
+    if "asset" in footprint.restored and not _any_import(later):
+        with open_door(_AGAIN, []) as door:
+            set_asset_archived(door, user, footprint.asset_id, True, how=" again by undoing an import")
 
 
 def _remove_empty_places(footprint: Footprint) -> str | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from jobs.imports.heirs import choose_heir, take_over
 from jobs.imports.problems import following
 from jobs.imports.problems.decisions import RULE_TAGS
 from jobs.imports.problems.following import CLOSES_AT, IS_REPORTED, is_open, set_record
@@ -99,17 +100,17 @@ class Replay:
         """Its problem moves to a sighting that remains."""
         if not (finding := self._with_sighting(sighting)):
             return
-        members, now = self._members(self.original_of(finding)), utc_now()
-        finding["archived"] = True
-        if len(members) > 1:
-            by = Actor.system("A Finding was deleted").decision(now)
-            self._settle(members, members[:1], Occasion(by, now, is_import=False), None)
-        going = next(each for each in members if sighting_of(each) == sighting)
-        del self.items[going["id"]]
-        if going is members[0] and (others := members[1:]):
-            others[0] |= status.unmark_duplicate(others[0])
-            for each in others[1:]:
-                each["duplicate_of_id"] = others[0]["id"]
+        original, *duplicates = self._members(self.original_of(finding))
+        now = utc_now()
+        occasion = Occasion(Actor.system("A Finding was deleted").decision(now), now, is_import=False)
+        if finding is original and duplicates:
+            self._locate([original, *duplicates], None)
+            finding = choose_heir(duplicates)
+            original["sighting_id"] = sighting_of(finding)
+            take_over(original, finding, occasion)
+        del self.items[finding["id"]]
+        if duplicates:
+            self._settle(self._members(original), [original], occasion, None)
 
     def _holder(self, then: Item) -> Item | None:
         return self._with_sighting(sighting_of(then))
@@ -198,10 +199,7 @@ class Replay:
         default: int | None,
         new: Iterable[Item] = (),
     ) -> None:
-        for each in members:
-            each |= self._places(each["test_id"]) | {"engagement.name": "", "test.scan_type": ""}
-            if default:
-                each["engagement.is_default"] = each["engagement.id"] == default
+        self._locate(members, default)
         if isinstance(cause, Author) and any(each["engagement.is_default"] for each in members):
             self._find_rule_tags(originals, cause)
         # Settling knows a new Finding by its having no id.
@@ -217,6 +215,12 @@ class Replay:
         for each in members:
             for key in (IS_REPORTED, CLOSES_AT, RULE_TAGS):
                 each.pop(key, None)
+
+    def _locate(self, members: list[Item], default: int | None) -> None:
+        for each in members:
+            each |= self._places(each["test_id"]) | {"engagement.name": "", "test.scan_type": ""}
+            if default:
+                each["engagement.is_default"] = each["engagement.id"] == default
 
     def _find_rule_tags(self, originals: list[Item], author: Author) -> None:
         so_far = sa.func.coalesce(Cause.change_set_id, 0)

@@ -91,3 +91,27 @@ def test_undos_that_were_waiting_end_and_say_why(client, admin, drain, level):
     assert {client.get(path).status_code for path in ("/runs", *(f"/runs/{each}" for each in waiting))} == {
         200
     }
+
+
+@pytest.mark.parametrize("clean", [trivy, grype], ids=["the deleted series", "the other series"])
+def test_an_undo_keeps_the_decisions_on_a_problem_that_one_series_had_found_fixed(admin, finish, clean):
+    imported(trivy(CRITICAL)), imported(grype(LOW))
+    run = run_graph(admin, manual(), tag("x"))
+    decide(1, assignee=admin.username), decide(1, "accept")
+    imported(clean())
+    delete_for_good(admin, "test", 1)
+    before = state(), findings()[0].risk_accepted_reason
+    finish(undo_runs(admin, [run.id]))
+    assert (state(), findings()[0].risk_accepted_reason) == before
+
+
+@pytest.mark.parametrize("has_later_import", [False, True])
+def test_undoing_the_upload_that_restored_an_asset_archives_it_again(admin, finish, has_later_import):
+    imported(generic("A"))
+    archive_asset(admin, 1, True)
+    record = imported(generic("A", "B"))
+    if has_later_import:
+        imported(trivy())
+    finish(undo_import(admin, record.id))
+    [left] = findings()
+    assert left.archived == left.asset.archived == (not has_later_import)
