@@ -13,7 +13,7 @@ from jobs.app import create_app
 from jobs.deliveries.connections import stored_secrets
 from jobs.presence import live_workers
 from models.assets import Organization
-from models.audit import AuditEntry, audit
+from models.audit import RETENTION, AuditEntry, audit
 from models.connections import Connection
 from models.database import db, end_read
 from models.errors import Conflict, Refused
@@ -59,7 +59,9 @@ def restore(file: Path, progress: Progress) -> None:
     settings = current_settings()
     if _key_in(file) is None:
         raise Refused(f"{file} is not a complete backup made by `triage backup`.")
-    if db.session.scalar(sa.select(sa.select(Organization).exists() | sa.select(AuditEntry).exists())):
+    # A server that only started and stopped may have logged its retention windows.
+    was_used = sa.exists().where(AuditEntry.topic != RETENTION)
+    if db.session.scalar(sa.select(sa.select(Organization).exists() | was_used)):
         raise Refused("This installation holds data. Restore into a new data directory or an empty database.")
     if live_workers():
         raise Refused("Triage is running on this installation. Stop it first.")

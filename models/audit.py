@@ -8,6 +8,8 @@ from models.database import NEVER_REUSE_IDS, Base, write
 from models.times import utc_now
 from models.users import User
 
+RETENTION = "retention"
+
 
 class AuditEntry(Base):
     __tablename__ = "audit_entries"
@@ -15,7 +17,7 @@ class AuditEntry(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     created: Mapped[datetime] = mapped_column(default=utc_now)
-    # Empty for the command line.
+    # Empty for the command line, and for what a server does by itself.
     username: Mapped[str | None]
     topic: Mapped[str] = mapped_column(index=True)
     text: Mapped[str]

@@ -45,8 +45,9 @@ class Settings(BaseSettings):
     max_per_item_sends: int = Field(1000, ge=0)
     stall_seconds: int = Field(1800, ge=1, le=7 * 24 * 3600)
     run_time_limit_seconds: int = Field(21_600, ge=1, le=A_YEAR_IN_SECONDS)
-    run_retention_days: int = Field(180, ge=0, le=A_CENTURY_IN_DAYS)
-    delivery_retention_days: int = Field(180, ge=0, le=A_CENTURY_IN_DAYS)
+    # Only a server's start reads these two. The windows in force are in the database.
+    run_retention_days: int | None = Field(None, ge=0, le=A_CENTURY_IN_DAYS)
+    delivery_retention_days: int | None = Field(None, ge=0, le=A_CENTURY_IN_DAYS)
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["auto", "text", "json"] = "auto"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
@@ -9,12 +10,21 @@ import sqlalchemy as sa
 import structlog
 
 from jobs.batches import batches
-from jobs.runs.retention import Windows, deliveries_gone_by, next_pruning_day, runs_gone_by
+from jobs.runs.retention.dates import deliveries_gone_by, next_pruning_day, runs_gone_by
+from jobs.runs.retention.windows import (
+    NOT_STORED,
+    Windows,
+    lock_windows,
+    stored_windows,
+    windows_in_force,
+)
 from jobs.upkeep import Task
+from models.audit import RETENTION, AuditEntry
 from models.bulk import table_of
 from models.change_sets import ChangeRecord, ChangeSet
 from models.database import Base, db, end_read, write
 from models.deliveries import Delivery
+from models.errors import Conflict
 from models.provenance import Cause, Provenance
 from models.prunings import PrunedCause, Pruning
 from models.rules import RuleVersion
@@ -32,11 +42,34 @@ _SPARE = (ChangeSet.by != "undo") & ChangeSet.undone.is_(None)
 log = structlog.get_logger()
 
 
+@dataclass
+class Tally:
+    """One pruning's entry in the audit log. It commits with each batch, so a kill leaves it right."""
+
+    runs: int = 0
+    deliveries: int = 0
+    entry_id: int | None = None
+
+    def add(self, windows: Windows, *, runs: int = 0, deliveries: int = 0) -> None:
+        self.runs += runs
+        self.deliveries += deliveries
+        text = (
+            f"Pruned {self.runs:,} {'run' if self.runs == 1 else 'runs'} and "
+            f"{self.deliveries:,} {'delivery' if self.deliveries == 1 else 'deliveries'}. "
+            f"{windows.summary}"
+        )
+        entry = db.session.merge(AuditEntry(id=self.entry_id, topic=RETENTION, text=text))
+        db.session.flush()
+        self.entry_id = entry.id
+
+
 def prune(advance: Callable[[int], object] = lambda count: None) -> Pruning:
     """`advance` is told how many more runs or deliveries have gone. It is safe to stop at any point."""
-    started, windows = utc_now(), Windows.in_force()
-    deliveries = _in_batches(partial(_delete_deliveries, started.date(), windows), advance)
-    runs = _in_batches(partial(_delete_runs, started.date(), windows), advance)
+    if not stored_windows():
+        raise Conflict(NOT_STORED)
+    started, tally = utc_now(), Tally()
+    deliveries = _in_batches(partial(_delete_deliveries, started.date(), tally), advance)
+    runs = _in_batches(partial(_delete_runs, started.date(), tally), advance)
     _in_batches(_delete_entries, lambda count: None)
     _delete_change_records()
     with write() as session:
@@ -48,7 +81,7 @@ def prune(advance: Callable[[int], object] = lambda count: None) -> Pruning:
 
 
 def prune_daily() -> None:
-    if next_pruning_day() <= utc_today():
+    if next_pruning_day() <= utc_today() and stored_windows():
         prune()
 
 
@@ -68,25 +101,36 @@ def _next_batch(model: type[Run | Delivery], is_due: Clause, size: int) -> list[
     return ids
 
 
-def _delete_deliveries(day: date, windows: Windows) -> int:
-    is_due = deliveries_gone_by(day, windows)
-    while ids := _next_batch(Delivery, is_due, ROWS_AT_A_TIME // 4):
+def _locked_windows() -> Windows:
+    """Read for each batch, so that a window that is lengthened meanwhile saves all that is still there."""
+    lock_windows()
+    return windows_in_force()
+
+
+def _delete_deliveries(day: date, tally: Tally) -> int:
+    while ids := _next_batch(Delivery, deliveries_gone_by(day, windows_in_force()), ROWS_AT_A_TIME // 4):
         with write() as session:
+            windows = _locked_windows()
             # So that a hold being placed on one of their runs is seen.
             of_runs = Run.id.in_(sa.select(Delivery.run_id).where(among(Delivery.id, ids)))
             session.execute(sa.select(Run.id).where(of_runs).order_by(Run.id).with_for_update(read=True))
-            if count := _delete(Delivery, among(Delivery.id, ids) & is_due):
+            if count := _delete(Delivery, among(Delivery.id, ids) & deliveries_gone_by(day, windows)):
+                tally.add(windows, deliveries=count)
                 return count
     return 0
 
 
-def _delete_runs(day: date, windows: Windows) -> int:
+def _runs_due(day: date, windows: Windows) -> Clause:
+    return runs_gone_by(day, windows) & ~sa.exists().where(Delivery.run_id == Run.id)
+
+
+def _delete_runs(day: date, tally: Tally) -> int:
     """A run, its trace and its place in every timeline go in one transaction."""
-    is_due = runs_gone_by(day, windows) & ~sa.exists().where(Delivery.run_id == Run.id)
-    while ids := _next_batch(Run, is_due, RUNS_AT_A_TIME):
+    while ids := _next_batch(Run, _runs_due(day, windows_in_force()), RUNS_AT_A_TIME):
         with write() as session:
+            windows = _locked_windows()
             session.execute(sa.select(Run.id).where(among(Run.id, ids)).order_by(Run.id).with_for_update())
-            ids = list(session.scalars(sa.select(Run.id).where(among(Run.id, ids), is_due)))
+            ids = list(session.scalars(sa.select(Run.id).where(among(Run.id, ids), _runs_due(day, windows))))
             of_runs = among(Cause.run_id, ids)
             session.execute(
                 sa.insert(PrunedCause).from_select(["cause_id"], sa.select(Cause.id).where(of_runs))
@@ -96,6 +140,7 @@ def _delete_runs(day: date, windows: Windows) -> int:
                 ChangeSet, ChangeSet.id.in_(sa.select(Run.change_set_id).where(among(Run.id, ids))) & _SPARE
             )
             if count := _delete(Run, among(Run.id, ids)):
+                tally.add(windows, runs=count)
                 return count
     return 0
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import psycopg
 
 import webapp.app
+from jobs.runs.retention.changing import store_windows_at_start
 from jobs.upkeep.statistics import update_statistics
 from models.migrations import migrate
 from models.settings import Settings
@@ -77,6 +78,7 @@ class Bench(ExitStack):
             settings = self.settings(self._template(findings, False) if history else None)
             with opened(webapp.app.create_app(settings)):
                 migrate()
+                store_windows_at_start()
                 data.add_history(findings) if history else data.add_findings(findings)
                 update_statistics()
             if self.cluster:

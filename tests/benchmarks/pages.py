@@ -16,6 +16,7 @@ from models.times import utc_now
 from tests.benchmarks.site import p95, timed
 from tests.benchmarks.sweeps import SWEEP
 from tests.graphs import chain, manual, tag
+from tests.support.history import keep_for
 from tests.support.server import run_triage
 
 # Common, rare and absent values, since each has its own worst plan.
@@ -102,7 +103,7 @@ def under_load(bench, site, findings):
     oldest_kept = db.session.scalar(
         sa.select(sa.func.min(Run.id)).where(Run.finished > utc_now() - timedelta(days=140))
     )
-    end_read()
+    keep_for(runs=150)
 
     def upload():
         names = {
@@ -117,7 +118,7 @@ def under_load(bench, site, findings):
             )
 
     def prune():
-        assert run_triage("prune", settings=site.settings, run_retention_days=150).returncode == 0
+        assert run_triage("prune", settings=site.settings).returncode == 0
 
     def browse(browser, lot):
         waits = []

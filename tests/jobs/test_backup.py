@@ -10,6 +10,8 @@ from jobs.backup import back_up, restore
 from jobs.deliveries.connections import add_connection, get_connection, stored_secrets
 from jobs.demo import create_sample_data
 from jobs.runs.holds import delete_run
+from jobs.runs.retention.changing import change_windows, store_windows_at_start
+from jobs.runs.retention.windows import windows_in_force
 from models.assets import Asset
 from models.database import Base, db
 from models.errors import Refused
@@ -17,7 +19,7 @@ from models.findings import Finding
 from models.migrations import migrate
 from models.provenance import Provenance
 from models.runs import Run
-from models.settings import Settings
+from models.settings import Settings, current_settings
 from tests.factories import all_of, make_admin, make_asset, make_findings
 from tests.graphs import manual, run_graph, tag
 from tests.support.apps import opened
@@ -75,6 +77,23 @@ def test_a_restore_has_every_row_and_secret_and_carries_on(triage, new_installat
         run = run_graph(make_admin(), manual(), tag("restored"))
         assert (run.status, run.items_changed) == ("success", 62)
         assert run.id > deleted_id
+
+
+@pytest.mark.parametrize("into", ["sqlite", "postgresql"])
+def test_a_restore_keeps_the_retention_windows_also_where_a_server_has_started(
+    app, new_installation, tmp_path, into
+):
+    windows = change_windows(make_admin(), {"runs": 1095, "deliveries": 30})
+    back_up(tmp_path / "backup.zip", quietly)
+
+    with new_installation(into):
+        current_settings().run_retention_days = 10
+        store_windows_at_start()
+        restore(tmp_path / "backup.zip", quietly)
+
+    with new_installation(into):
+        store_windows_at_start()
+        assert windows_in_force() == windows
 
 
 def test_a_backup_taken_during_writes_shows_one_moment(app, new_installation, tmp_path):

@@ -23,7 +23,7 @@ def test_the_defaults_are_the_documented_ones():
         1000,
     )
     assert (settings.stall_seconds, settings.run_time_limit_seconds) == (1800, 21600)
-    assert (settings.run_retention_days, settings.delivery_retention_days) == (180, 180)
+    assert (settings.run_retention_days, settings.delivery_retention_days) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from jobs.backup import restore
 from jobs.deliveries.connections import get_connection, stored_secrets
 from jobs.queues import redis
 from jobs.runs.undo.start import undo_runs
+from jobs.runs.retention.changing import store_windows_at_start
 from models.assets import Asset
 from models.changes.records import extra_of, standing
 from models.database import db
@@ -187,6 +189,19 @@ def test_only_what_a_format_writes_in_markdown_is_marked_so(upgraded):
         "OSV Scan": {("description",)},
         "SARIF": {("mitigation",)},
     }
+
+
+def test_nothing_is_pruned_until_a_week_after_the_first_start(
+    upgraded, triage, time_machine
+):
+    runs = len(all_of(Run))
+    time_machine.shift(timedelta(days=400))
+    assert "Nothing is pruned until a server has started" in triage("prune").output
+    store_windows_at_start()
+    assert triage("prune").output == "Deleted 0 runs and 0 deliveries.\n"
+    time_machine.shift(timedelta(days=7))
+    triage("prune")
+    assert len(all_of(Run)) < runs
 
 
 def test_new_data_goes_in_beside_the_old(upgraded, release):

@@ -9,6 +9,7 @@ from flask.testing import FlaskClient
 import jobs.app
 import webapp.app
 from jobs.queues import redis
+from jobs.runs.retention.changing import store_windows_at_start
 from models.database import db
 from models.migrations import migrate
 
@@ -42,5 +43,7 @@ def create_test_app(settings):
 
 
 def create_schema(settings):
+    """As a server's first start leaves it."""
     with opened(jobs.app.create_app(settings)):
         migrate()
+        store_windows_at_start()

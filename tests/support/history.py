@@ -1,11 +1,18 @@
-"""Runs and deliveries from the past."""
+"""Runs and deliveries from the past, and how long they are kept."""
 
 from uuid import uuid4
 
+from jobs.runs.retention.windows import Window, Windows, save_windows
 from models.database import write
 from models.deliveries import Delivery
 from models.runs import MANUAL, queue_run
 from tests.factories import stored
+
+
+def keep_for(runs=180, deliveries=180):
+    """Windows that have always been in force, and so have no grace."""
+    with write():
+        save_windows(Windows(Window(runs), Window(deliveries)))
 
 
 def finished_run(rule, moment, **columns):

@@ -13,7 +13,7 @@ from jobs.imports.upload import Id
 from jobs.rules.access import visible_rule, visible_run
 from jobs.runs.cancel import cancel_queue, cancel_run
 from jobs.runs.holds import delete_run
-from jobs.runs.retention import deletion_dates
+from jobs.runs.retention.dates import deletion_dates
 from jobs.runs.start import apply_to_all_existing, retry, run_now
 from models.follow_ups import follow_ups
 from models.rules import Mode

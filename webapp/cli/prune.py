@@ -2,8 +2,9 @@ import click
 from rich.console import Console
 from rich.progress import Progress
 
-from jobs.runs.forecast import gone_by
-from jobs.runs.retention import Windows
+from jobs.runs.retention.forecast import gone_by
+from jobs.runs.retention.variables import VARIABLES, days_from_variables
+from jobs.runs.retention.windows import NOT_STORED, describe, stored_windows
 from jobs.upkeep import pruning
 from models.times import utc_today
 from webapp.ui.formats import count
@@ -14,9 +15,19 @@ from webapp.ui.formats import count
 def prune(dry_run: bool) -> None:
     """Delete the runs and deliveries that retention no longer keeps.
 
-    The server does this by itself once a day.
+    It goes by the windows on the Retention page. The server does this by itself once a day.
     """
-    due = gone_by(utc_today(), Windows.in_force())
+    windows = stored_windows()
+    if windows is None:
+        click.echo(f"{NOT_STORED} Start `triage serve` once.")
+        return
+    for name, days in days_from_variables().items():
+        if days != (stored := windows.by_name()[name].days):
+            ignored = (
+                f"{VARIABLES[name]} counts only at a server's start: {name} are kept {describe(stored)}."
+            )
+            click.echo(ignored, err=True)
+    due = gone_by(utc_today(), windows)
     if dry_run:
         click.echo(f"Would delete {_amounts(*due)}.")
         return

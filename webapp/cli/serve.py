@@ -14,11 +14,14 @@ from sqlalchemy.orm import configure_mappers
 import webapp.app
 from jobs.demo import create_sample_data
 from jobs.logs import configure_logs
+from jobs.presence import worker_name
 from jobs.processes import redis_server
 from jobs.processes.supervisor import Supervisor, fork
 from jobs.processes.worker import work
 from jobs.queues import WAKE_UP_JOBS, redis
 from jobs.runs.recover import put_back_runs_of
+from jobs.runs.retention.changing import store_windows_at_start
+from jobs.runs.retention.variables import announce_variables, days_from_variables, keep_announcing_variables
 from jobs.upkeep.clock import Clock, tasks
 from models.database import end_read
 from models.errors import Refused
@@ -97,6 +100,7 @@ def _supervised() -> Iterator[Supervisor]:
                 "redis", partial(redis_server.keep_running, redis_server.find_program(), settings)
             )
         redis_server.wait_until_ready(redis())
+        _start_retention(supervisor)
         yield supervisor
         supervisor.watch()
     finally:
@@ -104,6 +108,15 @@ def _supervised() -> Iterator[Supervisor]:
             put_back_runs_of(supervisor.stop(keep="redis"))
         finally:
             supervisor.stop()
+
+
+def _start_retention(supervisor: Supervisor) -> None:
+    """Before any page can show a date and any clock can prune."""
+    if days_from_variables():
+        # Announced first, so that another server cannot change a window between storing and locking it.
+        announce_variables(worker_name())
+        supervisor.start("retention", partial(keep_announcing_variables, worker_name()))
+    store_windows_at_start()
 
 
 def _prepare_web(host: str, port: int) -> WebServer:

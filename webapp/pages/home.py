@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from flask import Blueprint, render_template
 from sqlalchemy.orm import joinedload
 
-from jobs.runs.forecast import gone_by
-from jobs.runs.retention import Windows, next_pruning_day
+from jobs.runs.retention.dates import next_pruning_day
+from jobs.runs.retention.forecast import gone_by
+from jobs.runs.retention.windows import windows_in_force
 from models.database import db
 from models.imports import Import, ImportStatus, may_see_import
 from models.rules import Rule
@@ -59,9 +60,9 @@ def _first_steps(user: User) -> dict[str, Any]:
 
 
 def _retention() -> dict[str, Any]:
-    windows, soonest = Windows.in_force(), next_pruning_day()
+    windows, soonest = windows_in_force(), next_pruning_day()
     days = [soonest, soonest + OUTLOOK]
     return {
         "windows": windows,
-        "going": [(day, gone_by(day, windows), day - timedelta(days=windows.deliveries)) for day in days],
+        "going": [(day, gone_by(day, windows), windows.deliveries.cutoff(day)) for day in days],
     }

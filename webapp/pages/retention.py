@@ -1,24 +1,37 @@
 """The admin's Retention page, and the card on a run's page that says when it will go."""
 
-from datetime import date, timedelta
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from jobs.runs.forecast import forecast, gone_by
 from jobs.runs.holds import delete_run, hold_run, release_run
-from jobs.runs.retention import HELD_RUNS, Windows, deletion_dates, last_pruning, next_pruning_day
+from jobs.runs.retention.changing import BAD_DAYS, ReviewOutdated, change_windows, lock_refusal
+from jobs.runs.retention.dates import (
+    HELD_RUNS,
+    deletion_dates,
+    kept_by_deliveries,
+    last_pruning,
+    next_pruning_day,
+)
+from jobs.runs.retention.forecast import forecast, gone_by
+from jobs.runs.retention.review import review_change
+from jobs.runs.retention.variables import locked_windows
+from jobs.runs.retention.windows import Windows, describe, windows_in_force
 from models.database import db
-from models.deliveries import Delivery
+from models.errors import Refused
 from models.runs import Run
 from models.settings import A_CENTURY_IN_DAYS
-from models.times import utc_today
+from models.times import utc_now, utc_today
 from webapp.access import superuser_required, viewer
+from webapp.lists import requested_page
 from webapp.replies import back, go
 
 blueprint = Blueprint("retention", __name__)
+blueprint.add_app_template_filter(describe, "kept")
 
 HOLDS_SHOWN = 20
 
@@ -26,50 +39,85 @@ HOLDS_SHOWN = 20
 @blueprint.get("/admin/retention")
 @superuser_required
 def show() -> ResponseReturnValue:
-    windows, next_day = Windows.in_force(), next_pruning_day()
+    """With windows in its address, it shows what they would delete and offers to save them."""
+    windows = windows_in_force()
+    days, errors = _read_days(request.args)
+    if days and not errors:
+        return _review(windows, days)
+    next_day = next_pruning_day()
     holds = sa.select(Run).where(Run.id.in_(HELD_RUNS)).order_by(Run.held_at.desc()).limit(HOLDS_SHOWN)
-    what_if = _what_if(windows, next_day)
     return render_template(
         "retention/show.html",
         windows=windows,
+        locked=locked_windows(),
+        errors=errors,
         today=utc_today(),
         next_day=next_day,
         due=gone_by(next_day, windows),
         last=last_pruning(),
         forecast=forecast(windows),
         holds=db.session.scalars(holds).all(),
-        **what_if,
-    ), 400 if what_if.get("errors") else 200
+    ), 400 if errors else 200
 
 
-def _what_if(windows: Windows, day: date) -> dict[str, Any]:
-    typed = {name: request.args.get(name, str(days)).strip() for name, days in windows._asdict().items()}
-    if not request.args.keys() & typed:
-        return {"typed": typed, "errors": {}}
-    errors = {
-        name: f"Give a whole number of days, from 0 to {A_CENTURY_IN_DAYS:,}."
-        for name, days in typed.items()
-        if not (days.isdecimal() and len(days) < 9 and int(days) <= A_CENTURY_IN_DAYS)
-    }
+@blueprint.post("/admin/retention")
+@superuser_required
+def change() -> ResponseReturnValue:
+    days, errors = _read_days(request.args)
     if errors:
-        return {"typed": typed, "errors": errors}
-    other = Windows(*map(int, typed.values()))
-    return {"typed": typed, "errors": {}, "other": other, "would_go": gone_by(day, other)}
+        raise Refused(BAD_DAYS)
+    counted_at = request.form.get(
+        "counted_at", utc_now(), lambda text: datetime.fromisoformat(text).replace(tzinfo=UTC)
+    )
+    try:
+        new = change_windows(viewer(), days, (counted_at, request.form.get("digest", "")))
+    except ReviewOutdated as refusal:
+        return _review(windows_in_force(), days, refusal.message), refusal.status
+    return go(url_for(".show"), f"Saved. {new.summary}")
+
+
+def _read_days(given: Mapping[str, str]) -> tuple[dict[str, int], dict[str, str]]:
+    """The windows that were given properly, and an error for each of the others."""
+    typed = {name: given[name].strip() for name in Windows._fields if name in given}
+    days = {
+        name: int(text)
+        for name, text in typed.items()
+        if text.isdecimal() and len(text) < 9 and int(text) <= A_CENTURY_IN_DAYS
+    }
+    return days, dict.fromkeys(typed.keys() - days, BAD_DAYS)
+
+
+def _review(windows: Windows, days: Mapping[str, int], outdated: str | None = None) -> str:
+    now = utc_now()
+    review = review_change(windows, days, now, now.date())
+    page, sort = requested_page(sa.select(Run).where(review.which_runs), Run.id, {"id": None}, "-id")
+    return render_template(
+        "retention/review.html",
+        review=review,
+        page=page,
+        sort=sort,
+        old_dates=deletion_dates([run.id for run in page.rows], windows),
+        due_anyway=gone_by(review.day, windows),
+        refusal=lock_refusal(review.old, review.new),
+        outdated=outdated,
+    )
 
 
 @blueprint.app_template_global()
 def retention_of(run: Run) -> dict[str, Any]:
-    windows, goes = Windows.in_force(), deletion_dates([run.id]).get(run.id)
-    window_ends = run.finished and run.finished.date() + timedelta(days=windows.runs)
-    has_deliveries = db.session.scalar(sa.select(sa.exists().where(Delivery.run_id == run.id)))
-    is_later = bool(windows.runs and window_ends and (goes is None or goes > window_ends))
-    return {"windows": windows, "goes": goes, "kept_by_deliveries": has_deliveries and is_later}
+    windows = windows_in_force()
+    is_kept = sa.exists().where(Run.id == run.id, kept_by_deliveries(windows))
+    return {
+        "windows": windows,
+        "goes": deletion_dates([run.id], windows).get(run.id),
+        "kept_by_deliveries": db.session.scalar(sa.select(is_kept)),
+    }
 
 
 @blueprint.post("/runs/<int:run_id>/hold")
 def hold(run_id: int) -> ResponseReturnValue:
     hold_run(viewer(), run_id, request.form.get("reason", ""))
-    return go(url_for("runs.show", run_id=run_id), f"Run #{run_id} is on hold.")
+    return back(f"Run #{run_id} is on hold.", url_for("runs.show", run_id=run_id))
 
 
 @blueprint.post("/runs/<int:run_id>/release")

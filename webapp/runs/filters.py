@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.runs.retention import Windows, deleted_from, deleted_until, kept_by_deliveries
+from jobs.runs.retention.dates import deleted_from, deleted_until, kept_by_deliveries
+from jobs.runs.retention.windows import windows_in_force
 from models.fields import FieldType
 from models.filters import Filter, Scope
 from models.rules import Rule
@@ -52,7 +53,7 @@ _FILTERS = [
     *day_filters("date", "Queued", Run.queued),
     *day_filters("finished", "Finished", Run.finished),
     _flag("held", "On hold", lambda: Run.hold_reason.is_not(None)),
-    _flag("kept_by_deliveries", "Kept longer by deliveries", lambda: kept_by_deliveries(Windows.in_force())),
+    _flag("kept_by_deliveries", "Kept longer by deliveries", lambda: kept_by_deliveries(windows_in_force())),
     Filter("deleted_from", "To be deleted from (UTC)", FieldType.DATE, lambda days: deleted_from(min(days))),
     Filter("deleted_to", "To be deleted until (UTC)", FieldType.DATE, lambda days: deleted_until(max(days))),
     Filter("source_run", "Source run", FieldType.INTEGER, Run.source_run_id.in_),

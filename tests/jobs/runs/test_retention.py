@@ -4,9 +4,11 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from jobs.runs.forecast import forecast, gone_by
 from jobs.runs.holds import delete_run, hold_run, release_run
-from jobs.runs.retention import Windows, deleted_from, deleted_until, deletion_dates, kept_by_deliveries
+from jobs.runs.retention.changing import change_windows
+from jobs.runs.retention.dates import deleted_from, deleted_until, deletion_dates, kept_by_deliveries
+from jobs.runs.retention.forecast import forecast, gone_by
+from jobs.runs.retention.windows import windows_in_force
 from jobs.runs.start import run_now
 from jobs.upkeep import pruning
 from models.audit import AuditEntry
@@ -20,7 +22,7 @@ from models.runs import Run, TraceRow
 from models.times import utc_today
 from tests.factories import all_of, entries_of, fresh, make_admin, make_findings, make_user
 from tests.graphs import make_rule, manual, node, run_graph, tag
-from tests.support.history import delivery_of, finished_run
+from tests.support.history import delivery_of, finished_run, keep_for
 
 START = datetime(2030, 1, 1, 12, tzinfo=UTC)
 
@@ -59,11 +61,11 @@ def test_a_run_goes_after_180_days_with_its_trace_and_provenance_and_its_changes
     assert decided["severity"][0] == "rule"
 
 
-@pytest.mark.parametrize(
-    "windows", [Windows(10, 10), Windows(4, 15), Windows(15, 4), Windows(6, 0), Windows(0, 6)]
-)
-def test_each_run_goes_on_exactly_the_date_shown(admin, rule, settings, time_machine, windows):
-    settings.run_retention_days, settings.delivery_retention_days = windows
+@pytest.mark.parametrize("shortened_from", [None, (0, 0), (13, 16)])
+@pytest.mark.parametrize("days", [(10, 10), (4, 15), (15, 4), (6, 0), (0, 6)])
+def test_each_run_goes_on_exactly_the_date_shown(admin, rule, time_machine, days, shortened_from):
+    keep_for(*shortened_from or days)
+    windows = change_windows(admin, dict(zip(("runs", "deliveries"), days, strict=True)))
     chance = random.Random(3)
     day_starts = [START.replace(hour=0) - timedelta(days=chance.randrange(12)) for _ in range(24)]
     moments = [start - timedelta(microseconds=chance.choice([0, 1, 10**10])) for start in day_starts]
@@ -87,7 +89,7 @@ def test_each_run_goes_on_exactly_the_date_shown(admin, rule, settings, time_mac
 
     went = dict.fromkeys(shown)
     for _ in range(18):
-        before, due = ids_of(Run), gone_by(utc_today(), windows)
+        before, due = ids_of(Run), gone_by(utc_today(), windows_in_force())
         done = pruning.prune()
         assert (done.runs, done.deliveries) == due
         went |= dict.fromkeys(before - ids_of(Run), utc_today())
@@ -95,11 +97,11 @@ def test_each_run_goes_on_exactly_the_date_shown(admin, rule, settings, time_mac
     assert went == shown
     assert ids_of(Run) >= {*held, waiting}
     assert len(all_of(Delivery, Delivery.run_id.in_(held))) == 2
-    assert any(went.values()) == bool(windows.runs)
+    assert any(went.values()) == bool(windows.runs.days)
 
 
-def test_deliveries_keep_their_run_until_they_go(rule, settings):
-    settings.delivery_retention_days = 200
+def test_deliveries_keep_their_run_until_they_go(rule):
+    keep_for(deliveries=200)
     plain, sending = finished_run(rule, START), finished_run(rule, START)
     delivery_of(sending, created=START)
     assert deletion_dates([plain, sending]) == {plain: date(2030, 6, 30), sending: date(2030, 7, 20)}
@@ -138,6 +140,42 @@ def test_a_hold_placed_while_pruning_is_under_way_wins(admin, rule, monkeypatch)
 
     monkeypatch.setattr(pruning, "_next_batch", find_then_hold)
     assert pruning.prune().runs == 0
+
+
+@pytest.mark.parametrize("model", [Run, Delivery])
+def test_a_window_lengthened_while_pruning_is_under_way_saves_the_rest(admin, rule, monkeypatch, model):
+    long_ago = START - timedelta(days=200)
+    for _ in range(3):
+        finished_run(rule, long_ago) if model is Run else delivery_of(None, created=long_ago)
+    find = pruning._next_batch
+
+    def find_one_and_lengthen_at_the_second(of, is_due, _size):
+        ids = find(of, is_due, 1)
+        if of is model and len(all_of(model)) == 2:
+            change_windows(admin, {"runs": 365, "deliveries": 365})
+        return ids
+
+    monkeypatch.setattr(pruning, "_next_batch", find_one_and_lengthen_at_the_second)
+    pruning.prune()
+    assert len(all_of(model)) == 2
+
+
+def test_a_pruning_is_logged_once_if_it_deleted_something_even_when_cut_short(rule, monkeypatch):
+    monkeypatch.setattr(pruning, "RUNS_AT_A_TIME", 2)
+    pruning.prune()
+    long_ago = START - timedelta(days=200)
+    runs = [finished_run(rule, long_ago) for _ in range(5)]
+    delivery_of(runs[0], created=long_ago)
+
+    with pytest.raises(ZeroDivisionError):
+        pruning.prune(lambda count: 1 / (len(all_of(Run)) - 1))
+    pruning.prune()
+
+    kept = "Runs are kept for 180 days, and deliveries for 180 days."
+    assert [entry.text for entry in all_of(AuditEntry, AuditEntry.topic == "retention")] == [
+        f"Pruned 4 runs and 1 delivery. {kept}",
+        f"Pruned 1 run and 0 deliveries. {kept}",
+    ]
 
 
 def test_a_pruning_cut_short_leaves_no_half_run_and_the_next_finishes_it(admin, time_machine, monkeypatch):

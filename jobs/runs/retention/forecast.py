@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from jobs.runs.retention import (
+from jobs.runs.retention.dates import (
     HELD_RUNS,
     Day,
-    Windows,
     deletion_day,
     deliveries_gone_by,
     next_pruning_day,
@@ -18,6 +17,7 @@ from jobs.runs.retention import (
     window_ended_by,
     window_ends,
 )
+from jobs.runs.retention.windows import Windows
 from models.database import db
 from models.deliveries import Delivery
 from models.runs import Run
