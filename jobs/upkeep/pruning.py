@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import structlog
 
 from jobs.batches import batches
-from jobs.runs.retention.dates import deliveries_gone_by, next_pruning_day, runs_gone_by
+from jobs.runs.retention.dates import deletion_day, deliveries_gone_by, next_pruning_day, runs_gone_by
 from jobs.runs.retention.windows import (
     NOT_STORED,
     Windows,
@@ -121,7 +121,9 @@ def _delete_deliveries(day: date, tally: Tally) -> int:
 
 
 def _runs_due(day: date, windows: Windows) -> Clause:
-    return runs_gone_by(day, windows) & ~sa.exists().where(Delivery.run_id == Run.id)
+    """By the very date that pages show. `runs_gone_by` lets an index find the candidates."""
+    has_come = deletion_day(windows) <= day.toordinal()
+    return runs_gone_by(day, windows) & has_come & ~sa.exists().where(Delivery.run_id == Run.id)
 
 
 def _delete_runs(day: date, tally: Tally) -> int:

@@ -12,9 +12,7 @@ from webapp.ui.formats import day
 pytestmark = pytest.mark.databases("sqlite")
 
 
-def test_an_admin_shortens_a_window_sees_what_it_takes_and_holds_a_run(
-    page, sign_in, check_accessibility
-):
+def test_an_admin_shortens_a_window_sees_what_it_takes_and_holds_a_run(page, sign_in, check_accessibility):
     admin = make_admin()
     rule = make_rule(admin, manual(), name="Nightly")
     held, taken, _recent = (finished_run(rule, utc_now() - timedelta(days=age)) for age in (90, 60, 5))

@@ -11,8 +11,8 @@ from jobs.app import create_app
 from jobs.backup import restore
 from jobs.deliveries.connections import get_connection, stored_secrets
 from jobs.queues import redis
-from jobs.runs.undo.start import undo_runs
 from jobs.runs.retention.changing import store_windows_at_start
+from jobs.runs.undo.start import undo_runs
 from models.assets import Asset
 from models.changes.records import extra_of, standing
 from models.database import db
@@ -191,9 +191,7 @@ def test_only_what_a_format_writes_in_markdown_is_marked_so(upgraded):
     }
 
 
-def test_nothing_is_pruned_until_a_week_after_the_first_start(
-    upgraded, triage, time_machine
-):
+def test_nothing_is_pruned_until_a_week_after_the_first_start(upgraded, triage, time_machine):
     runs = len(all_of(Run))
     time_machine.shift(timedelta(days=400))
     assert "Nothing is pruned until a server has started" in triage("prune").output

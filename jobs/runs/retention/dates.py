@@ -18,7 +18,11 @@ Day = sa.ColumnElement[int]
 NEVER = date.max.toordinal()
 
 HELD_RUNS = sa.select(Run.id).where(Run.hold_reason.is_not(None)).correlate(None)
-_STILL_SENDING = sa.select(Delivery.run_id).where(Delivery.status.in_(UNFINISHED)).correlate(None)
+_STILL_SENDING = (
+    sa.select(Delivery.run_id)
+    .where(Delivery.status.in_(UNFINISHED), Delivery.run_id.is_not(None))
+    .correlate(None)
+)
 
 
 def window_ends(moment: Column, window: Window) -> Day:
@@ -60,7 +64,14 @@ def deletion_day(windows: Windows, newest_delivery: Column | None = None) -> Day
 
 
 def runs_gone_by(day: date, windows: Windows) -> Clause:
-    return window_ended_by(day, Run.finished, windows.runs) & (deletion_day(windows) <= day.toordinal())
+    """`deletion_day(windows) <= day`, in the form that works out no date for each run."""
+    keeps_its_run = ~window_ended_by(day, Delivery.created, windows.deliveries)
+    is_gone = (
+        window_ended_by(day, Run.finished, windows.runs)
+        & Run.id.not_in(HELD_RUNS)
+        & ~sa.exists().where(Delivery.run_id == Run.id, keeps_its_run).correlate(Run)
+    )
+    return is_gone if day > utc_today() else is_gone & Run.id.not_in(_STILL_SENDING)
 
 
 def deliveries_ended_by(day: date, windows: Windows) -> Clause:
