@@ -45,21 +45,24 @@ class Row:
 
 
 class Asset:
+    loads = (joinedload(Finding.details),)
+
     def __init__(self):
-        self.name, self.rows, self._series = f"shop-{next(_numbers)}", {}, {}
+        self.name, self.rows = f"shop-{next(_numbers)}", {}
+        self.id, self._series = None, {}
 
     def upload(self, series, report, **fields):
         where = {"product_name": self.name, "engagement_name": series.engagement}
         # An empty list could be any scanner's.
         named = {"scan_type": "Nuclei Scan"} if series.scanner == "nuclei" else {}
         record = imported(report.content, **where | named | fields)
-        self._id, self._series[record.test_id] = record.asset_id, series
+        self.id, self._series[record.test_id] = record.asset_id, series
         self.read()
         return record
 
     def read(self):
         db.session.rollback()
-        query = sa.select(Finding).filter_by(asset_id=self._id).options(joinedload(Finding.details))
+        query = sa.select(Finding).filter_by(asset_id=self.id).options(*self.loads)
         self.rows = {each.id: self._row(each) for each in db.session.scalars(query.order_by(Finding.id))}
 
     def rows_of(self, series, label):

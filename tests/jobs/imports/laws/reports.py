@@ -137,12 +137,14 @@ def _packages(world, scanner, random, is_suppressed):
     options = {"folder": world.checkout} if scanner == "osv" else {}
     content = getattr(scans, scanner)(*(shown for shown, _ in found), **options)
 
+    fix = f"2.{world.ratings}.0"
     for number, (_, result) in enumerate(found):
         mark, state = _mark(result.label), "not_affected" if result.is_suppressed else None
         if scanner == "trivy":
-            content["Results"][number]["Vulnerabilities"][0] |= {"Description": mark, "Status": state}
+            said = {"Description": mark, "Status": state, "FixedVersion": fix}
+            content["Results"][number]["Vulnerabilities"][0] |= said
         elif scanner == "grype":
-            content["matches"][number]["vulnerability"]["description"] = mark
+            content["matches"][number]["vulnerability"] |= {"description": mark, "fix": {"versions": [fix]}}
         elif scanner == "osv":
             content["results"][number]["packages"][0]["vulnerabilities"][0]["details"] = mark
         else:
