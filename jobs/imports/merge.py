@@ -19,7 +19,7 @@ from jobs.imports.stored import Original, Stored, read_originals
 from jobs.imports.upload import Upload
 from models.changes import Door, status
 from models.changes.records import standing
-from models.changes.steps import Heard
+from models.changes.steps import Created, Heard
 from models.columns import Frozen
 from models.fields import FINDING, Item
 from models.imports import OUTCOMES
@@ -95,8 +95,10 @@ class Merge:
         for batch in batches(join_problems(joining, pairs, found.merged, found.missing, links), BATCH):
             self._settle(batch, found)
         settled = set(map(id, joining))
-        for results in batches((each for each in (*new, *late) if id(each) not in settled), BATCH):
+        for results in batches((each for each in new if id(each) not in settled), BATCH):
             self._create(results, links, found)
+        for results in batches(late, BATCH):
+            self._create(results, links, found, [Created(is_late=True)] * len(results))
 
     def _is_wanted(self, result: Reported) -> bool:
         return RANK[result.severity] >= RANK[self._upload.minimum_severity]
@@ -143,6 +145,8 @@ class Merge:
     def _adds_to(self, original: Original, result: Reported) -> bool:
         if original.is_mitigated or original.archived or original.duplicate_of_id:
             return True
+        if original.scanner_status == GONE:
+            return True  # a decision keeps it from closing, but its own series no longer has the problem
         if self._test.engagement.is_default and not original.is_in_default:
             return True
         if RANK[result.severity] > RANK[original.severity] and not standing(original.decided, "severity"):
@@ -162,12 +166,14 @@ class Merge:
             values["resembles_id"] = resembled
         return values
 
-    def _create(self, results: Sequence[Reported], links: Links, found: Sightings) -> None:
+    def _create(
+        self, results: Sequence[Reported], links: Links, found: Sightings, steps: list[Created] | None = None
+    ) -> None:
         items = [self._new_values(result, found) for result in results]
         for result, item in zip(results, items, strict=True) if links else ():
             if original_ids := links.get(id(result)):
                 item |= status.mark_duplicate(item, original_ids[0]) | {"resembles_id": None}
-        self.outcomes["created"] += self._door.create(FINDING, items)
+        self.outcomes["created"] += self._door.create(FINDING, items, steps=steps)
 
     def _settle(self, groups: Sequence[Group], found: Sightings) -> None:
         alone = {old.id for group in groups if (old := group.only_closes)}

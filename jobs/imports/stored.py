@@ -93,6 +93,7 @@ class Original(msgspec.Struct, gc=False):
     is_mitigated: bool
     # A false positive or an accepted risk, which holds in every Engagement.
     is_set_aside: bool
+    scanner_status: str | None
     duplicate_of_id: int | None
     archived: bool
     vulnerability_ids: tuple[str, ...]

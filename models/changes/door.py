@@ -41,7 +41,7 @@ _STARTING_FIELDS = {
 _KEPT_OF_REMOVED = (
     *STATUS_FIELDS,
     *("test_id", "sighting_id", "decided", "severity", "scanner_severity", "scanner_status", "last_seen"),
-    *("date", "tags", "assignee", "archived", "reached_default"),
+    *("date", "tags", "assignee", "archived", "reached_default", "reopened", "resembles_id"),
 )
 _TOUCHED_AT_A_TIME = 5000
 
@@ -119,11 +119,14 @@ class Door:
             self._follow_sla_configurations(batch)
         return len(nets)
 
-    def edit(self, kind: Kind, where: Clause, edit: Edit, node: NodeName | None = None) -> int:
+    def edit(
+        self, kind: Kind, where: Clause, edit: Edit, node: NodeName | None = None, *, is_derived: bool = False
+    ) -> int:
         """Edits all that `where` matches, whose Assets the caller has locked. Returns how many changed."""
         editor, query = Editor(kind, edit), select_items(kind, {"decided", *edit.reads})
         chunks = read_chunks(kind, query, where, current_settings().chunk_size)
-        return sum(self.change(kind, [editor.apply(chunk).changes._replace(node=node)]) for chunk in chunks)
+        changes = (editor.apply(chunk).changes._replace(node=node) for chunk in chunks)
+        return sum(self.change(kind, [each], is_derived=is_derived) for each in changes)
 
     def touch(
         self,

@@ -111,7 +111,8 @@ def hand_back(names: Iterable[str] = ("severity", "status", "assignee")) -> Edit
     def lift(item: Item, wanted: tuple[str, ...]) -> Values:
         return {HANDED_BACK: tuple(name for name in wanted if set_by_person(item["decided"], name)) or None}
 
-    return Edit((), lift, tuple(names))
+    names = tuple(names)
+    return Edit((), lift, names, {HANDED_BACK: (None, names)})
 
 
 def follow_sla() -> Edit:

@@ -52,17 +52,30 @@ def edit_problems(door: Door, where: Clause, edit: Edit) -> int:
     count = door.edit(FINDING, where, edit)
 
     def carry_over(finding: Item, _: None) -> Values:
-        values: Values = {}
-        for change in changes[finding["duplicate_of_id"] or finding["id"]]:
-            values |= _lifted(finding | values, change)
-            if not finding["duplicate_of_id"]:
-                values |= _decided(finding | values, change)
-        return edits.with_sla(finding, values)
+        return edits.with_sla(finding, carried(finding, changes[finding["duplicate_of_id"] or finding["id"]]))
 
     if changes:
-        door.edit(FINDING, related & ~among(Finding.id, edited), Edit(_READS, carry_over))
+        others, carrying = related & ~among(Finding.id, edited), Edit(_READS, carry_over)
+        door.edit(FINDING, others & Finding.duplicate_of_id.is_(None), carrying)
+        # Another duplicate only loses a dismissal, and nobody has decided anything about it.
+        door.edit(FINDING, others & Finding.duplicate_of_id.is_not(None), carrying, is_derived=True)
         _sign_originals(door, changes)
     return count
+
+
+def carried(finding: Item, changes: list[Change]) -> Values:
+    """What a person's changes to the other Findings of its problem set on it."""
+    values: Values = {}
+    for change in changes:
+        values |= _lifted(finding | values, change)
+        if not finding["duplicate_of_id"]:
+            values |= _decided(finding | values, change)
+    return values
+
+
+def shared_by(changes: list[Change]) -> Change:
+    """The part of them that makes the original's value the person's, even where it is there already."""
+    return {name: pair for change in changes for name, pair in _decisions_in(change)}
 
 
 def _sign_originals(door: Door, changes: dict[int, list[Change]]) -> None:
@@ -70,7 +83,7 @@ def _sign_originals(door: Door, changes: dict[int, list[Change]]) -> None:
     record, rows = door.change_set.signature, []
     steps: list[tuple[int, Step]] = []
     for original in read_items(select_items(FINDING, ["decided"]).where(among(Finding.id, changes))):
-        shared = {name: pair for change in changes[original["id"]] for name, pair in _decisions_in(change)}
+        shared = shared_by(changes[original["id"]])
         steps.append((original["id"], Confirmed(shared, is_signed=True)))
         names = {FINDING.fields[name].decision or name for name in shared}
         if unsigned := [name for name in names if not set_by_person(original["decided"], name)]:

@@ -64,6 +64,8 @@ class Replaced(Step):
 class Created(Step):
     # How the item as reported differs from the item as stored.
     values: dict[str, Any] = {}
+    # From a report that was older than its series' latest, which changes no other Finding.
+    is_late: bool = False
 
 
 class Removed(Step):

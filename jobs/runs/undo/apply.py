@@ -15,6 +15,7 @@ from jobs.batches import batches
 from jobs.deliveries.manage import skip_pending
 from jobs.engine.outcome import Failure, Row
 from jobs.imports.feeds.load import refresh_epss
+from jobs.imports.problems.settling import SIGHTING, WHERE
 from jobs.nodes import Graph
 from jobs.nodes.scan_group import GROUP_CLOSED
 from jobs.runs.apply import keep_from_ending, store_trace
@@ -30,10 +31,12 @@ from models.bulk import insert_rows, table_of
 from models.change_sets import ChangeSet
 from models.changes import Actor, Door, open_door
 from models.changes.door import outdate_plans
-from models.changes.steps import Undid
+from models.changes.rows import move_notes
+from models.changes.steps import Replaced, Undid
 from models.database import db, end_read
 from models.errors import Conflict, Refused
 from models.fields import KINDS, Kind
+from models.findings import Note
 from models.runs import Run, RunItem, RunStatus, move_run
 from models.sql import among, as_filter
 from models.users import User
@@ -140,7 +143,24 @@ class _Undo:
                 door.hand_back(former, moved)
         door.change_set.alike(kind, chunk.undone, Undid(self._target.change_set.id))
         if removed:
+            self._keep_what_others_need(chunk)
             door.remove(removed, {each: heirs[each] for each in removed if each in heirs})
+
+    def _keep_what_others_need(self, chunk: Chunk) -> None:
+        """Of the Findings that go, those that have held a sighting which stays."""
+        heirs, steps = {}, []
+        for item_id in chunk.removed:
+            item, outcome = chunk.items[item_id], chunk.outcomes[item_id]
+            if outcome.heir and (outcome.is_succeeded or item["sighting_id"]):
+                # A later undo winds that sighting back through this Finding.
+                steps.append(
+                    (item_id, Replaced({name: item[name] for name in SIGHTING if name not in WHERE}))
+                )
+            if outcome.heir and outcome.is_succeeded:
+                heirs[item_id] = outcome.heir
+        self._door.change_set.each(self._kind, steps)
+        # A person's note on a duplicate is on its original already. A rule's is not.
+        move_notes(heirs, Note.rule_id.is_not(None))
 
     def _count(self, chunk: Chunk, remove_decided: bool) -> None:
         changed = {item_id for item_id, each in chunk.outcomes.items() if each.delta or each.is_removed}

@@ -36,6 +36,8 @@ class Author:
     created: datetime
     signature: list[Any]
     details: dict[str, Any]
+    # Where it concerns only one.
+    asset_id: int | None
 
     @property
     def decides(self) -> bool:
@@ -195,7 +197,7 @@ def _read_author(change_set_id: int) -> Author | None:
     if row is None:
         return None
     decision = Decision(row.by, row.name, row.by_id, row.created.isoformat(timespec="seconds"))
-    return Author(row.id, row.by, row.created, signed(decision, row.id), row.details)
+    return Author(row.id, row.by, row.created, signed(decision, row.id), row.details, row.asset_id)
 
 
 def _findings_named(step: Step) -> Iterator[int]:

@@ -1,11 +1,15 @@
 """Compares a replay with the items as they are now: what an undo changes, removes, and leaves."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, product
 from typing import Any, NamedTuple
+
+from pyroaring import BitMap64
 
 from jobs.imports.problems.following import set_record
 from jobs.imports.problems.writing import ALWAYS_QUIET, sighting_of
-from jobs.runs.undo.history import Entry, HistoryReader
+from jobs.runs.undo.defaults import Defaults
+from jobs.runs.undo.history import Entry, HistoryReader, ids_in
 from jobs.runs.undo.redoing import by_element, expire
 from jobs.runs.undo.replay import Places, Replay
 from jobs.runs.undo.rewinding import rewind
@@ -31,6 +35,8 @@ class Outcome(NamedTuple):
     is_removed: bool = False
     # The Finding that is its problem's original from now on, if it is removed or stops being that itself.
     heir: int | None = None
+    # It is removed, and another Finding takes over its sighting.
+    is_succeeded: bool = False
     # The decisions, such as `severity` or `status`, that are not put back.
     stays: tuple[str, ...] = ()
     # By the id of each node that had changed it: whether that is put back.
@@ -43,7 +49,14 @@ class Undoing:
     def __init__(self, kind: Kind, change_set_ids: Collection[int], places: Places) -> None:
         self.kind, self.ids, self._places = kind, frozenset(change_set_ids), places
         self.reader = HistoryReader(kind, min(change_set_ids))
-        self._now = utc_now()
+        self._defaults, self._now = Defaults(self.ids), utc_now()
+
+    def item_ids(self) -> BitMap64:
+        """Those that the undo may change, together with the other Findings of their problems."""
+        ids = ids_in(self.kind, self.ids)
+        for author in filter(None, map(self.reader.author, self.ids)) if self.kind is FINDING else ():
+            ids.update(self._defaults.duplicates_affected(author))
+        return ids
 
     def undone_in(self, entries: Entries) -> frozenset[int]:
         earlier = (step for own in entries.values() for _, _, step in own if isinstance(step, Undid))
@@ -53,7 +66,7 @@ class Undoing:
         """`items` are those of one history that still exist."""
         undone = self.undone_in(entries)
         start, turns = rewind(items, entries)
-        replay = Replay(self.kind, start, self._places, undone)
+        replay = Replay(self.kind, start, self._places, self._defaults, undone)
         for turn in turns:
             if turn.author.id in undone:
                 replay.skip(turn)
@@ -67,7 +80,8 @@ class Undoing:
                 own = [each for each in entries[item_id] if each.author.id in self.ids]
                 outcomes[item_id] = self._outcome(item, after[item_id], own)._replace(heir=heir)
             else:
-                outcomes[item_id] = Outcome(is_removed=True, heir=heir)
+                lives_on = sighting_of(item) in map(sighting_of, after.values())
+                outcomes[item_id] = Outcome(is_removed=True, heir=heir, is_succeeded=lives_on)
         return outcomes
 
     def _in_existing_rows(self, replay: Replay, items: dict[int, Item]) -> dict[int, Item]:
@@ -75,8 +89,7 @@ class Undoing:
         existing = set(map(sighting_of, items.values()))
         for sighting in sorted(set(map(sighting_of, replay.items.values())) - existing):
             replay.drop(sighting)
-        free = iter(sorted(items.keys() - replay.items.keys()))
-        rows = {each: each if each in items else next(free) for each in replay.items}
+        rows = _rows_for(replay.items, items)
         after = {}
         for item_id, item in replay.items.items():
             sighting, original_id = sighting_of(item), item["duplicate_of_id"]
@@ -171,6 +184,30 @@ def was_decided_by_a_person(entries: Entries, undone: Collection[int]) -> bool:
 def _is_later(item: Item, decision: str, change_set_id: int) -> bool:
     record = standing(item["decided"], decision)
     return bool(record) and (extra_of(record, "change_set") or 0) > change_set_id
+
+
+def _rows_for(replayed: dict[int, Item], items: dict[int, Item]) -> dict[int, int]:
+    """The existing Finding that each one of the replay becomes.
+
+    An original keeps its id, and with it its notes, tickets and timeline. A duplicate keeps its sighting.
+    """
+    holders = {sighting_of(each): each for each in items.values()}
+    now = {item_id: holders[sighting_of(each)] for item_id, each in replayed.items()}
+    originals = [item_id for item_id, each in replayed.items() if not each["duplicate_of_id"]]
+    wishes = (
+        *((each, each) for each in originals if each in items and not items[each]["duplicate_of_id"]),
+        *((each, now[each]["duplicate_of_id"] or now[each]["id"]) for each in originals),
+        *((each, each) for each in originals),
+        *((each, now[each]["id"]) for each in replayed),
+    )
+    rows, free = {}, set(items)
+    for item_id, row in chain(wishes, product(replayed, items)):
+        if item_id not in rows and row in free:
+            rows[item_id] = row
+            free.remove(row)
+        if len(rows) == len(replayed):
+            break
+    return rows
 
 
 def _heir(finding: Item, now: dict[int, Item], after: dict[int, Item]) -> int | None:

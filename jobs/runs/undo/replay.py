@@ -7,7 +7,7 @@ therefore follows its sighting, and what someone decided on an original goes to 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,11 +18,14 @@ from jobs.imports.problems.following import CLOSES_AT, IS_REPORTED, is_open, set
 from jobs.imports.problems.reading import tags_from_rules
 from jobs.imports.problems.settling import Occasion, settle
 from jobs.imports.problems.writing import prepare, sighting_of
+from jobs.runs.undo.defaults import Defaults
 from jobs.runs.undo.history import Author
-from jobs.runs.undo.redoing import decide_again, follow_again
+from jobs.runs.undo.redoing import decide_again, follow_again, still_holding
 from jobs.runs.undo.rewinding import Turn
 from models.changes import Actor, status
-from models.changes.records import standing
+from models.changes.edits import differences
+from models.changes.records import HANDED_BACK, set_by_person, standing
+from models.changes.sharing import carried, shared_by
 from models.changes.status import STATUS_FIELDS
 from models.changes.steps import Confirmed, Created, Edited, Heard, Pairs, Removed
 from models.database import db
@@ -33,7 +36,15 @@ from models.times import utc_now
 
 # From a Test's id to where it is, in the keys that settling reads.
 Places = Callable[[int], Item]
-_ABOUT_A_PLACE = {"out_of_scope": (False, True), "is_mitigated": (False, True)}
+
+
+class _Waiting(NamedTuple):
+    # The one that was decided on, then the others that have come to its problem and been undone too.
+    sightings: list[int]
+    change: Pairs
+    then: Item
+    author: Author
+    sign: bool
 
 
 def places_of_tests() -> Places:
@@ -47,27 +58,33 @@ def places_of_tests() -> Places:
 
 
 class Replay:
-    def __init__(self, kind: Kind, start: dict[int, Item], places: Places, undone: Collection[int]) -> None:
-        self._kind, self._places, self._undone = kind, places, undone
+    def __init__(
+        self, kind: Kind, start: dict[int, Item], places: Places, defaults: Defaults, undone: Collection[int]
+    ) -> None:
+        self._kind, self._places, self._defaults, self._undone = kind, places, defaults, undone
         self.items = {item_id: dict(item) for item_id, item in start.items()}
-        # Decisions on a problem that only an undone import had reported so far, by the id of its original.
-        self._waiting: dict[int, list[tuple[Pairs, Item, Author]]] = defaultdict(list)
-        # The Engagements that only an undone import made the default, each with the one that was until then.
-        self._former_defaults: dict[int | None, int | None] = {}
+        # Decisions on a problem that only an undone import had reported so far.
+        self._waiting: list[_Waiting] = []
+        # For each Finding, the tags that it has been given in the replay, and whether by a rule.
+        self._tagged: dict[int, dict[str, bool]] = defaultdict(dict)
 
     def skip(self, turn: Turn) -> None:
         """Of an undone turn, only archiving holds: that follows the Engagement as it is now."""
-        if footprint := turn.author.details.get("footprint"):
-            self._former_defaults[turn.author.details["default"]] = footprint["former_default_id"]
         for step, then in turn.steps:
             if isinstance(step, Edited) and "archived" in step.values and (item := self._holder(then)):
                 item["archived"] = then["archived"]
+        for sightings in (each.sightings for each in self._waiting):
+            problem = _problem_among(sightings, turn)
+            sightings += (
+                k for k, each in turn.problems_after.items() if each == problem and k not in sightings
+            )
 
     def play(self, turn: Turn) -> None:
         before = {item_id: dict(each) for item_id, each in self.items.items()}
         heard: dict[int, Item] = {}
         new: list[Item] = []
         edited: dict[int, set[str]] = defaultdict(set)
+        chosen: set[int] = set()
         if any(isinstance(step, Heard | Created) for step, _ in turn.steps):
             for each in self.items.values():
                 prepare(each)
@@ -76,15 +93,23 @@ class Replay:
                 edited[then["id"]].update(step.values)
                 self._edit(step.values, then, turn)
             elif isinstance(step, Confirmed):
-                done = () if step.is_signed else edited[then["id"]] - {"tags"}
+                done = () if step.is_signed else edited[then["id"]] - {"tags", HANDED_BACK}
                 rest = {name: pair for name, pair in step.values.items() if name not in done}
                 if item := self._addressee(then, turn):
-                    decide_again(self._kind, item, rest, then, turn.author, sign=step.is_signed)
+                    self._decide(item, rest, then, turn.author, sign=step.is_signed)
+                    chosen.update(() if step.is_signed else [item["id"]])
+                else:
+                    self._wait(rest, then, turn.author, sign=step.is_signed)
             elif isinstance(step, Heard) and (item := self._holder(then)):
                 following.hear(item, step)
                 heard[sighting_of(item)] = item
+            elif isinstance(step, Created) and step.is_late and (original := self._known(then, turn)):
+                self.items[then["id"]] = then | status.mark_duplicate(then, original["id"])
             elif isinstance(step, Created):
                 new.append(then | step.values)
+        # Release 0.1.0 confirmed nothing, and carried nothing over.
+        if len(self.items) > 1 and any(isinstance(step, Confirmed) for step, _ in turn.steps):
+            self._share(before, chosen, turn.author)
         if heard or new:
             self._settle_turn(turn, heard, new)
         for step, then in turn.steps:
@@ -92,6 +117,8 @@ class Replay:
                 self.drop(sighting_of(then))
         for item_id in before.keys() & self.items.keys() if self._kind is FINDING else ():
             _follow_up(before[item_id], self.items[item_id], turn.author)
+        if heard or new:
+            self._stop_waiting(turn)
 
     def original_of(self, item: Item) -> Item:
         return self.items.get(item.get("duplicate_of_id") or 0, item)
@@ -127,9 +154,16 @@ class Replay:
         item = self._holder(then)
         if turn.problems_before.get(sighting_of(then), then["id"]) != then["id"]:
             return item
-        fellows = (each for each, original_id in turn.problems_before.items() if original_id == then["id"])
-        item = item or next(filter(None, map(self._with_sighting, fellows)), None)
+        return self.original_of(item) if item else self._original_among(turn.problems_before, then["id"])
+
+    def _original_among(self, problems: dict[int, int], original_id: int) -> Item | None:
+        """The replay's original for a real one, if it has any sighting of that problem."""
+        fellows = (sighting for sighting, each in problems.items() if each == original_id)
+        item = next(filter(None, map(self._with_sighting, fellows)), None)
         return item and self.original_of(item)
+
+    def _known(self, new: Item, turn: Turn) -> Item | None:
+        return self._original_among(turn.problems_after, new["duplicate_of_id"] or new["id"])
 
     def _edit(self, change: Pairs, then: Item, turn: Turn) -> None:
         author = turn.author
@@ -142,22 +176,44 @@ class Replay:
                 _mark_again(item, change)
         elif item := self._addressee(then, turn):
             self._decide(item, change, then, author)
-        elif not then["duplicate_of_id"]:
-            self._waiting[then["id"]].append((change, then, author))
+        else:
+            self._wait(change, then, author, sign=True)
 
-    def _decide(self, item: Item, change: Pairs, then: Item, author: Author) -> None:
+    def _wait(self, change: Pairs, then: Item, author: Author, *, sign: bool) -> None:
+        if not then["duplicate_of_id"]:
+            self._waiting.append(_Waiting([sighting_of(then)], change, then, author, sign))
+
+    def _decide(self, item: Item, change: Pairs, then: Item, author: Author, *, sign: bool = True) -> None:
         is_fixed = item.get("is_mitigated") and not is_open(item) and "is_mitigated" not in change
         closed_at, closed_by = item.get("mitigated"), item["decided"].get("status")
-        decide_again(self._kind, item, change, then, author, sign=True)
+        tags = item.get("tags", ())
+        decide_again(self._kind, item, change, then, author, sign=sign)
+        self._tagged[item["id"]] |= {
+            tag: author.by == "rule" for tag in item.get("tags", ()) if tag not in tags
+        }
         # Only what is undone had it open. The decision then waits for its return, as if it had come first.
         if is_fixed and closed_at and closed_by and not (item["is_mitigated"] or then["is_mitigated"]):
             following.close(item, closed_at, closed_by)
 
+    def _share(self, before: dict[int, Item], chosen: set[int], author: Author) -> None:
+        """What a person's edit changes in the replay is carried over, as it would have been then."""
+        changes: dict[int, list[Pairs]] = defaultdict(list)
+        for item_id, item in self.items.items():
+            if (change := _changed(before[item_id], item)) and "duplicate" not in change:
+                changes[self.original_of(item)["id"]].append(change)
+        for original_id, own in changes.items():
+            original = self.items[original_id]
+            for item in (each for each in self._members(original) if each["id"] not in chosen):
+                values = carried(item, own)
+                self._decide(item, differences(item, values), item | values, author)
+            for name in shared_by(own):
+                decision = FINDING.fields[name].decision or name
+                if not set_by_person(original["decided"], decision):
+                    set_record(original, decision, author.signature)
+
     def _settle_turn(self, turn: Turn, heard: dict[int, Item], new: list[Item]) -> None:
         """Problems that the change set joined are joined again, and each new Finding goes to its problem."""
-        details = turn.author.details
-        self._former_defaults.pop(details.get("footprint", {}).get("engagement_id"), None)
-        default = self._former_defaults.get(details.get("default")) or details.get("default")
+        default = self._defaults.at(turn.author)
         parts: dict[int, dict[int, Item]] = defaultdict(dict)
         for item in (*heard.values(), *sorted(self.items.values(), key=lambda each: bool(each["duplicate"]))):
             if (sighting := sighting_of(item)) in turn.problems_before and sighting in turn.problems_after:
@@ -179,17 +235,23 @@ class Replay:
             unsettled -= {each["id"] for each in originals}
             self.items |= {each["id"]: each for each in arriving[problem]}
             if not originals:
-                originals = members = [self._begin(arriving[problem].pop(0), problem)]
+                first = arriving[problem].pop(0)
+                first |= status.unmark_duplicate(first)
+                originals = members = [first]
             self._settle(members + arriving[problem], originals, turn.author, default, arriving[problem])
         for original in (self.items[each] for each in sorted(unsettled)):
             self._settle(self._members(original), [original], turn.author, default)
 
-    def _begin(self, finding: Item, problem: int) -> Item:
-        finding |= status.unmark_duplicate(finding)
-        for change, then, author in self._waiting.pop(problem, ()):
-            if _ABOUT_A_PLACE.items().isdisjoint(change.items()) and change != {"active": (True, False)}:
-                decide_again(FINDING, finding, change, then, author, sign=True)
-        return finding
+    def _stop_waiting(self, turn: Turn) -> None:
+        """Makes the decisions whose problem another series has now reported."""
+        for waiting in list(self._waiting):
+            sightings, change, then, author, sign = waiting
+            problem = _problem_among(sightings, turn)
+            if original := self._original_among(turn.problems_after, problem):
+                self._waiting.remove(waiting)
+                before, lasting = dict(original), still_holding(change, turn.items_after[problem])
+                self._decide(original, lasting, then, author, sign=sign)
+                _follow_up(before, original, author)
 
     def _settle(
         self,
@@ -227,7 +289,8 @@ class Replay:
         for each in originals:
             if standing(each["decided"], "tags") and not each["engagement.is_default"]:
                 tags = tags_from_rules([each["id"]], so_far < author.id, so_far.not_in(self._undone))
-                each[RULE_TAGS] = tags[each["id"]]
+                by_rule = dict.fromkeys(tags[each["id"]], True) | self._tagged[each["id"]]
+                each[RULE_TAGS] = {tag for tag, is_so in by_rule.items() if is_so}
 
 
 def _mark_again(item: Item, change: Pairs) -> None:
@@ -238,11 +301,18 @@ def _mark_again(item: Item, change: Pairs) -> None:
             set_record(item, name, record)
 
 
+def _problem_among(sightings: list[int], turn: Turn) -> int:
+    """Of the first that still existed after the turn."""
+    return next(filter(None, map(turn.problems_after.get, sightings)), 0)
+
+
+def _changed(before: Item, after: Item) -> Pairs:
+    return {name: (value, after[name]) for name, value in before.items() if after.get(name, value) != value}
+
+
 def _follow_up(before: Item, finding: Item, author: Author) -> None:
     """What the door adds to any change."""
-    changed = {
-        name: (value, finding[name]) for name, value in before.items() if finding.get(name, value) != value
-    }
+    changed = _changed(before, finding)
     if not changed.keys().isdisjoint(STATUS_FIELDS) and status.action_of(changed) is Action.REOPENED:
         finding["reopened"] = author.created
     for name in changed if not author.decides else ():

@@ -21,6 +21,8 @@ class Turn(NamedTuple):
     # For each sighting, the id of its problem's original, before the change set and after it.
     problems_before: dict[int, int]
     problems_after: dict[int, int]
+    # All the items, after it.
+    items_after: dict[int, Item]
 
 
 def rewind(
@@ -32,6 +34,7 @@ def rewind(
     after = _problems(state)
     for author, own in groupby(newest_first, key=lambda pair: pair[0].author):
         steps: list[tuple[Step, Item]] = []
+        items_after = dict(state)
         for (_, _, step), item_id in own:
             if isinstance(step, Removed) and step.heir in state:
                 state[item_id] = state[step.heir] | step.values | {"id": item_id}
@@ -42,7 +45,7 @@ def rewind(
                 elif isinstance(step, Edited | Replaced):
                     state[item_id] = _before(item, step)
         before = _problems(state)
-        turns.append(Turn(author, steps[::-1], before, after))
+        turns.append(Turn(author, steps[::-1], before, after, items_after))
         after = before
     return state, turns[::-1]
 

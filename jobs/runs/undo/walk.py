@@ -15,7 +15,7 @@ from pyroaring import BitMap64
 
 from jobs.batches import batches
 from jobs.imports.problems.reading import BRIEF, FULL
-from jobs.runs.undo.history import History, ids_in
+from jobs.runs.undo.history import History
 from jobs.runs.undo.outcome import Outcome, Undoing, was_decided_by_a_person
 from jobs.runs.undo.replay import places_of_tests
 from models.assets import Asset
@@ -44,7 +44,7 @@ class Chunk:
     total: int
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     items: dict[int, Item] = field(default_factory=dict)
-    # The items that have a step which is undone, those that no longer exist among them.
+    # The items that change, or have a step which is undone, though they may no longer exist.
     undone: list[int] = field(default_factory=list)
     # What an undone import had moved from each of these Findings to another one.
     handed_over: dict[int, HandedOver] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class Chunk:
 
 def walk(user: User, kind: Kind, change_set_ids: Collection[int], *, remove_decided: bool) -> Iterator[Chunk]:
     walker = _Walker(user, Undoing(kind, change_set_ids, places_of_tests()), remove_decided)
-    ids, done, seen = ids_in(kind, change_set_ids), 0, BitMap64()
+    ids, done, seen = walker.undoing.item_ids(), 0, BitMap64()
     for batch in batches(ids, current_settings().chunk_size):
         done += len(batch)
         chunk = Chunk(done, len(ids))
@@ -112,7 +112,8 @@ class _Walker:
                         continue
             chunk.outcomes |= outcomes
             for item_id, entries in history.entries.items():
-                if own := [step for _, author, step in entries if author.id in self.undoing.ids]:
+                own = [step for _, author, step in entries if author.id in self.undoing.ids]
+                if own or outcomes.get(item_id, Outcome()).delta:
                     chunk.undone.append(item_id)
                     chunk.handed_over.update((item_id, each) for each in own if type(each) is HandedOver)
         if self._kind is FINDING:

@@ -138,10 +138,10 @@ def test_the_problem_of_a_removed_original_moves_to_a_duplicate_with_all_that_wa
     stored(Ticket(finding_id=1, connection_name="jira", key="SEC-1", current_as_of=utc_now()))
     imported(ONE, engagement_name="release")
     undo(record)
-    assert active("id", "engagement", "severity", "tags") == [(2, "release", "Low", ("hot",))]
-    assert [each.finding_id for each in (*all_of(Note), *all_of(Ticket))] == [2, 2]
+    assert active("id", "engagement", "severity", "tags") == [(1, "release", "Low", ("hot",))]
+    assert [each.finding_id for each in (*all_of(Note), *all_of(Ticket))] == [1, 1]
     assert [(each.name, each.is_default) for each in all_of(Engagement)] == [("release", True)]
-    assert run.id in [entry.cause.run_id for entry in entries_of(2)]
+    assert run.id in [entry.cause.run_id for entry in entries_of(1)]
 
 
 def test_a_run_is_still_undone_after_its_finding_has_given_way_to_a_duplicate(admin, undo, drain):
@@ -151,7 +151,7 @@ def test_a_run_is_still_undone_after_its_finding_has_given_way_to_a_duplicate(ad
     undo(record)
     undo_runs(admin, [run.id])
     drain("runs")
-    assert active("id", "severity") == [(2, "Medium")]
+    assert active("id", "severity") == [(1, "Medium")]
 
 
 def test_a_problem_goes_back_to_its_branch_with_the_decision_that_had_lapsed(admin, undo):
