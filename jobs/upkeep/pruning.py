@@ -171,5 +171,5 @@ def _delete(model: type[Base], where: Clause) -> int:
     return db.session.connection().execute(sa.delete(table_of(model)).where(where)).rowcount
 
 
-# Looked at every few minutes, so that a pruning that failed or was cut short is done again the same day.
+# So that what a failed pruning left, or what falls due later in the day, still goes that day.
 task = Task(prune_daily, every=timedelta(minutes=5), slow=True)

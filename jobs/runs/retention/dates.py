@@ -18,11 +18,6 @@ Day = sa.ColumnElement[int]
 NEVER = date.max.toordinal()
 
 HELD_RUNS = sa.select(Run.id).where(Run.hold_reason.is_not(None)).correlate(None)
-_STILL_SENDING = (
-    sa.select(Delivery.run_id)
-    .where(Delivery.status.in_(UNFINISHED), Delivery.run_id.is_not(None))
-    .correlate(None)
-)
 
 
 def window_ends(moment: Column, window: Window) -> Day:
@@ -58,7 +53,7 @@ def deletion_day(windows: Windows, newest_delivery: Column | None = None) -> Day
     return _latest_of(
         sa.func.coalesce(window_ends(Run.finished, windows.runs), NEVER),
         sa.func.coalesce(deliveries_end, 0),
-        sa.case((Run.id.in_(_STILL_SENDING), utc_today().toordinal() + 1), else_=0),
+        sa.case((Run.id.in_(_sending_today(windows)), utc_today().toordinal() + 1), else_=0),
         sa.case((Run.id.in_(HELD_RUNS), NEVER), else_=0),
     )
 
@@ -71,7 +66,7 @@ def runs_gone_by(day: date, windows: Windows) -> Clause:
         & Run.id.not_in(HELD_RUNS)
         & ~sa.exists().where(Delivery.run_id == Run.id, keeps_its_run).correlate(Run)
     )
-    return is_gone if day > utc_today() else is_gone & Run.id.not_in(_STILL_SENDING)
+    return is_gone if day > utc_today() else is_gone & Run.id.not_in(_sending_today(windows))
 
 
 def deliveries_ended_by(day: date, windows: Windows) -> Clause:
@@ -81,7 +76,9 @@ def deliveries_ended_by(day: date, windows: Windows) -> Clause:
 
 
 def deliveries_gone_by(day: date, windows: Windows) -> Clause:
-    return deliveries_ended_by(day, windows) & Delivery.status.not_in(UNFINISHED)
+    """One that was still being sent on that day stays, since its run's page had promised the next."""
+    had_finished = Delivery.finished.is_(None) | (Delivery.finished < _start_of(day))
+    return deliveries_ended_by(day, windows) & Delivery.status.not_in(UNFINISHED) & had_finished
 
 
 def last_pruning() -> Pruning | None:
@@ -89,8 +86,15 @@ def last_pruning() -> Pruning | None:
 
 
 def next_pruning_day() -> date:
+    """Today also once more has fallen due since today's pruning, as when a hold is released."""
     last, today = last_pruning(), utc_today()
-    return today + timedelta(days=1) if last and last.started.date() == today else today
+    if last is None or last.started.date() != today:
+        return today
+    windows = windows_in_force()
+    runs = sa.select(Run.id).where(runs_gone_by(today, windows))
+    deliveries = sa.select(Delivery.id).where(deliveries_gone_by(today, windows))
+    is_more_due = db.session.scalar(sa.select(runs.exists() | deliveries.exists()))
+    return today if is_more_due else today + timedelta(days=1)
 
 
 def deletion_dates(run_ids: Iterable[int], windows: Windows | None = None) -> dict[int, date | None]:
@@ -98,19 +102,19 @@ def deletion_dates(run_ids: Iterable[int], windows: Windows | None = None) -> di
     days = db.session.execute(
         sa.select(Run.id, deletion_day(windows or windows_in_force())).where(among(Run.id, run_ids))
     )
-    soonest = next_pruning_day()
-    return {run_id: None if day == NEVER else max(soonest, date.fromordinal(day)) for run_id, day in days}
+    today = utc_today()
+    return {run_id: None if day == NEVER else max(today, date.fromordinal(day)) for run_id, day in days}
 
 
 def deleted_from(day: date) -> Clause:
-    """For list filters. What is overdue goes at the next pruning."""
-    earliest = day.toordinal() if day > next_pruning_day() else 0
+    """For list filters. What is overdue goes today."""
+    earliest = day.toordinal() if day > utc_today() else 0
     return deletion_day(windows_in_force()).between(earliest, NEVER - 1)
 
 
 def deleted_until(day: date) -> Clause:
     day = min(day, date.max - timedelta(days=1))
-    return runs_gone_by(day, windows_in_force()) if day >= next_pruning_day() else sa.false()
+    return runs_gone_by(day, windows_in_force()) if day >= utc_today() else sa.false()
 
 
 def kept_by_deliveries(windows: Windows) -> Clause:
@@ -118,6 +122,21 @@ def kept_by_deliveries(windows: Windows) -> Clause:
     has_deliveries = Run.id.in_(sa.select(Delivery.run_id).correlate(None))
     goes_later = deletion_day(windows) > window_ends(Run.finished, windows.runs)
     return has_deliveries & Run.id.not_in(HELD_RUNS) & goes_later
+
+
+def _sending_today(windows: Windows) -> sa.CompoundSelect[int | None]:
+    """Runs with a delivery that is unfinished, or that finished only today, when its window was over."""
+    today = utc_today()
+    runs = sa.select(Delivery.run_id).where(Delivery.run_id.is_not(None)).correlate(None)
+    is_late = window_ended_by(today, Delivery.created, windows.deliveries)
+    return sa.union_all(
+        runs.where(Delivery.status.in_(UNFINISHED)),
+        runs.where(is_late, Delivery.finished >= _start_of(today)),
+    )
+
+
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)
 
 
 def _day_of(moment: Column) -> Day:

@@ -4,9 +4,16 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from jobs.deliveries.manage import delete_one, skip_pending
 from jobs.runs.holds import delete_run, hold_run, release_run
 from jobs.runs.retention.changing import change_windows
-from jobs.runs.retention.dates import deleted_from, deleted_until, deletion_dates, kept_by_deliveries
+from jobs.runs.retention.dates import (
+    deleted_from,
+    deleted_until,
+    deletion_dates,
+    kept_by_deliveries,
+    next_pruning_day,
+)
 from jobs.runs.retention.forecast import forecast, gone_by
 from jobs.runs.retention.windows import windows_in_force
 from jobs.runs.start import run_now
@@ -116,16 +123,33 @@ def test_an_unsent_delivery_is_never_pruned_and_keeps_its_run(rule):
     assert deletion_dates([run_id]) == {run_id: date(2030, 1, 2)}
 
 
-def test_a_run_released_after_its_window_goes_at_the_next_daily_pruning(admin, rule, time_machine):
+@pytest.mark.parametrize("kept_by", ["hold", "delivery"])
+def test_a_run_that_falls_due_after_the_days_pruning_is_shown_and_taken_as_due_today(admin, rule, kept_by):
     run_id = finished_run(rule, START - timedelta(days=400))
-    hold_run(admin, run_id, "An audit")
+    hold_run(admin, run_id, "An audit") if kept_by == "hold" else delivery_of(run_id)
     pruning.prune_daily()
-    release_run(admin, run_id)
+    assert next_pruning_day() == date(2030, 1, 2)
+    release_run(admin, run_id) if kept_by == "hold" else delete_one(admin, 1)
+
+    today = utc_today()
+    assert (deletion_dates([run_id]), next_pruning_day()) == ({run_id: today}, today)
+    assert ids_of(Run, deleted_from(today), deleted_until(today)) == {run_id}
+    assert ids_of(Run, deleted_from(today + timedelta(days=1))) == set()
     pruning.prune_daily()
-    assert deletion_dates([run_id]) == {run_id: date(2030, 1, 2)}
-    time_machine.shift(timedelta(days=1))
     pruning.prune_daily()
     assert [done.runs for done in all_of(Pruning)] == [0, 1]
+
+
+def test_a_delivery_that_ends_after_its_window_stays_with_its_run_until_the_date_shown(rule, time_machine):
+    long_ago = START - timedelta(days=400)
+    run_id = finished_run(rule, long_ago)
+    delivery_of(run_id, created=long_ago, status="pending")
+    shown = deletion_dates([run_id])
+    skip_pending(run_id, "Called off")
+    assert (gone_by(utc_today(), windows_in_force()), pruning.prune().deliveries) == ((0, 0), 0)
+    assert deletion_dates([run_id]) == shown == {run_id: date(2030, 1, 2)}
+    time_machine.shift(timedelta(days=1))
+    assert pruning.prune().runs == 1
 
 
 def test_a_hold_placed_while_pruning_is_under_way_wins(admin, rule, monkeypatch):
