@@ -20,17 +20,20 @@ ERASED = "Its text was erased when an item that it was about was deleted."
 def erase_messages(kind: Kind, item_ids: Collection[int]) -> None:
     """Call it while the items still have their timelines, which is where their deliveries are named."""
     its_kind = sa.select(Cause.kind).where(Cause.id == Provenance.cause_id).scalar_subquery()
-    sends = sa.select(Provenance.delivery_id).where(
+    its_run = sa.select(Cause.run_id).where(Cause.id == Provenance.cause_id).scalar_subquery()
+    sends = sa.select(Provenance.delivery_id, its_run.label("run_id")).where(
         among(Provenance.item_id, item_ids), Provenance.delivery_id.is_not(None), its_kind == kind.name
     )
-    if not (ids := [each for each in db.session.scalars(sends.distinct()) if each]):
+    sent = db.session.execute(sends.distinct()).all()
+    if not (ids := [each.delivery_id for each in sent]):
         return
     about_them = among(Delivery.id, ids)
     # With no payload there is nothing to replay.
     status = sa.case((Delivery.status.in_(REPLAYABLE), DeliveryStatus.SKIPPED.value), else_=Delivery.status)
     erased = dict.fromkeys(("payload", "message", "response", "private_error"))
     _update(Delivery, about_them, **erased, title="", log=[], error=ERASED, status=status)
-    of_runs = Alert.run_id.in_(sa.select(Delivery.run_id).where(about_them))
+    # Not by its delivery's run: an alert stays when its delivery is deleted or pruned.
+    of_runs = among(Alert.run_id, {each.run_id for each in sent if each.run_id})
     title = f"An alert about {kind.plural}, of which some were deleted"
     _update(Alert, of_runs & among(Alert.delivery_id, ids), title=title)
 

@@ -11,6 +11,7 @@ from jobs.deliveries.manage import skip_pending
 from jobs.runs import execute
 from jobs.runs.holds import hold_run, release_run
 from jobs.runs.start import run_now
+from models.alerts import Alert
 from models.assets import Asset
 from models.audit import AuditEntry
 from models.database import Base, db
@@ -112,6 +113,19 @@ def test_a_pending_delivery_blocks_it_only_if_it_is_about_its_items(client, admi
     assert [(each.status, bool(each.payload)) for each in all_of(Delivery)] == [
         ("skipped", False),
         ("pending", True),
+    ]
+
+
+def test_an_alert_stops_quoting_it_even_where_its_delivery_has_gone(client, admin):
+    imported(generic("Leaked key")), imported(generic("Other"), product_name="other")
+    alert = node("notify.alert", title="{{finding.title}}")
+    run_graph(admin, manual(), alert, mode="live")
+    api = Api(client, admin)
+    assert api.call("DELETE", "rules_engine_v2/deliveries/1/").status_code == 204
+    api.call("DELETE", "products/1/")
+    assert [each.title for each in all_of(Alert)] == [
+        "An alert about Findings, of which some were deleted",
+        "Other",
     ]
 
 
