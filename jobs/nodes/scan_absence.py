@@ -15,6 +15,7 @@ from models.assets import Asset
 from models.database import db
 from models.fields import FieldType
 from models.imports import Import, ImportStatus
+from models.scans import Engagement
 
 
 class OnMissingScan(ScanTrigger):
@@ -63,4 +64,7 @@ class OnMissingScan(ScanTrigger):
             query = query.where(Import.scan_type.in_(self.scan_types))
             asset_ids = db.session.scalars(sa.select(Asset.id).where(self.assets(context)))
             last_scans = {(asset_id, name): None for asset_id in asset_ids for name in self.scan_types}
+        else:
+            # Nobody is going to send again what only archived Engagements had.
+            query = query.join(Import.engagement).having(sa.func.count().filter(~Engagement.archived) > 0)
         return last_scans | {(asset_id, name): last for asset_id, name, last in db.session.execute(query)}

@@ -8,6 +8,7 @@ from models.assets import Asset
 from models.audit import AuditEntry
 from models.findings import Finding
 from models.runs import Run
+from models.times import utc_now
 from tests.factories import all_of, entries_of, fresh, make_admin, make_user
 from tests.graphs import make_rule, manual, node, on_finding, run_graph, tag
 from tests.scanning import failed_scan, scan
@@ -65,6 +66,16 @@ def test_no_rule_takes_it_or_misses_its_scans(admin, api):
         run_graph(admin, missing, node("asset.add_tags", tags=f"late{len(expected)}"))
     assert [each.tags for each in all_of(Asset)] == [(), ("swept", "late0", "late1")]
     assert {each.asset_id for each in findings() if "swept" in each.tags} == {2}
+
+
+def test_no_rule_misses_a_scan_that_only_an_archived_engagement_had(admin, api, time_machine):
+    imported(generic("A")), imported(trivy(Vulnerable()), engagement_name="release")
+    time_machine.move_to(utc_now() + timedelta(days=10))
+    imported(generic("A"))
+    missing = node("trigger.scan_absence")
+    for archived, overdue in ((True, 0), (False, 1)):
+        api.patch("engagements/2/", archived=archived)
+        assert run_graph(admin, missing, node("asset.add_tags", tags="late")).items_changed == overdue
 
 
 def test_a_client_finds_it_by_name_and_an_upload_restores_all_but_an_archived_engagement(api):
