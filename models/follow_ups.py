@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from models.change_sets import ChangeSet
 from models.database import db
-from models.runs import UNFINISHED, Run, RunStatus
+from models.runs import UNFINISHED, Retry, Run, RunStatus, first_attempt
 from models.sql import among, as_filter
 
 _DOES_THE_WORK = (*UNFINISHED, RunStatus.SUCCESS)
@@ -85,21 +86,17 @@ def change_sets_by_id(ids: Iterable[int | None]) -> dict[int | None, ChangeSet]:
 
 
 def latest_attempts(run_ids: Collection[int]) -> dict[int, Attempt]:
-    """For each failed run, the attempt at its input that is waiting or has succeeded, or else the newest.
-
-    It follows `retry_of` both ways: two retries of one run are attempts at the same input.
-    """
-    columns = (Run.id, Run.retry_of_id, Run.status)
-    failed = sa.select(Run.id.label("failed_id"), *columns).where(
-        among(Run.id, run_ids), as_filter(Run.status == RunStatus.ERROR)
-    )
-    found = failed.cte(recursive=True)
-    linked = (Run.retry_of_id == found.c.id) | (Run.id == found.c.retry_of_id)
-    found = found.union(sa.select(found.c.failed_id, *columns).join_from(found, Run, linked))
-    does_the_work = found.c.status.in_(_DOES_THE_WORK)
+    """For each failed run, the attempt at its input that is waiting or has succeeded, or else the newest."""
+    failed = aliased(Run)
+    # Null for an attempt that has gone without succeeding.
+    state = sa.case((Retry.has_succeeded, RunStatus.SUCCESS.value), else_=Run.status)
+    does_the_work = state.in_(_DOES_THE_WORK)
     others = (
-        sa.select(found.c.failed_id, found.c.id, found.c.status)
-        .where(does_the_work | (found.c.id > found.c.failed_id))
-        .order_by(does_the_work, found.c.id)
+        sa.select(failed.id, Retry.run_id, state)
+        .join_from(failed, Retry, Retry.first_run_id == first_attempt(failed.id))
+        .outerjoin(Run, Run.id == Retry.run_id)
+        .where(among(failed.id, run_ids), as_filter(failed.status == RunStatus.ERROR))
+        .where(does_the_work | (Run.id > failed.id))
+        .order_by(does_the_work, Retry.run_id)
     )
     return {failed_id: Attempt(run_id, status) for failed_id, run_id, status in db.session.execute(others)}

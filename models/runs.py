@@ -5,12 +5,13 @@ from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 
 from models.bulk import table_of
 from models.columns import JsonTuple
 from models.database import NEVER_REUSE_IDS, Base, db, wake
 from models.rules import Rule, RuleVersion
+from models.sql import Column
 from models.times import utc_now
 from models.users import User
 
@@ -173,6 +174,22 @@ class RunItem(Base):
     item_id: Mapped[int] = mapped_column(primary_key=True)
 
 
+class Retry(Base):
+    """A further attempt at a failed run's input. It outlives both runs, or the work could be done twice."""
+
+    __tablename__ = "retries"
+
+    run_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    first_run_id: Mapped[int] = mapped_column(index=True)
+    has_succeeded: Mapped[bool] = mapped_column(default=False)
+
+
+def first_attempt(run_id: Column | int) -> sa.ColumnElement[int]:
+    own = aliased(Retry)
+    first = sa.select(own.first_run_id).where(own.run_id == run_id).correlate_except(own)
+    return sa.func.coalesce(first.scalar_subquery(), run_id)
+
+
 def rule_as_it_stands(rule: Rule) -> dict[str, Any]:
     """The columns of a run that are copied from its rule."""
     version = sa.select(RuleVersion.id).where(
@@ -206,6 +223,8 @@ def move_run(run_id: int, expected: RunStatus, status: RunStatus, **columns: Any
         sa.update(runs).where(runs.c.id == run_id, runs.c.status == expected).values(status=status, **columns)
     )
     moved = session.connection().execute(move).rowcount == 1
+    if moved and status == RunStatus.SUCCESS:
+        session.execute(sa.update(Retry).where(Retry.run_id == run_id).values(has_succeeded=True))
     if loaded := session.identity_map.get(session.identity_key(Run, run_id)):
         session.expire(loaded)
     return moved

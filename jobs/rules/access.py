@@ -59,7 +59,7 @@ def visible_run(user: User, run_id: int) -> Run:
     if not (run and run.trigger == UNDO and run.owner_id == user.id):
         require_rule_view(user)
     if run is None:
-        raise NotFound("There is no such run.")
+        raise NotFound("There is no such run. It may have been deleted or pruned.")
     return run
 
 

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import sqlalchemy as sa
+
 from jobs.nodes import NODES, Graph
 from jobs.nodes.event_triggers import ALL_EXISTING, OnEvent
 from jobs.rules.access import controlled_rule, controls_run, visible_run
-from models.database import lock_name, write
+from models.database import db, lock_name, write
 from models.errors import Conflict, Refused
 from models.follow_ups import follow_up_of
 from models.rules import Rule
-from models.runs import MANUAL, UNDO, Run, RunStatus, queue_run
+from models.runs import MANUAL, UNDO, Retry, Run, RunStatus, first_attempt, queue_run
 from models.users import User
 
 
@@ -89,6 +91,8 @@ def queue_again(run: Run, rule: Rule | None, **columns: Any) -> int:
             "mode",
             "rule_name",
         ]
-    return queue_run(
+    run_id = queue_run(
         rule, run.trigger, retry_of_id=run.id, **{name: getattr(run, name) for name in kept} | columns
     )
+    db.session.execute(sa.insert(Retry).values(run_id=run_id, first_run_id=first_attempt(run.id)))
+    return run_id

@@ -4,6 +4,8 @@ import csv
 import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from importlib import import_module
 
 import pytest
 
@@ -12,13 +14,16 @@ from jobs.runs import start
 from jobs.runs.cancel import cancel_run
 from jobs.runs.execute import work_on_rule
 from jobs.runs.failure import record_failure
+from jobs.runs.holds import delete_run, hold_run
 from jobs.runs.start import retry, run_now
 from jobs.runs.undo.start import undo_runs
+from jobs.upkeep.pruning import prune
 from models.access.tokens import issue_token
 from models.database import db, write
 from models.errors import Conflict
 from models.follow_ups import latest_attempts
 from models.runs import Run, RunStatus, move_run, queue_run
+from models.times import utc_now
 from models.users import User
 from tests.factories import all_of, make_admin, make_asset, make_findings, make_user
 from tests.graphs import make_rule, manual, node, run_graph, tag
@@ -148,12 +153,53 @@ def test_a_run_that_recovery_queued_again_is_not_retried(admin, rule):
         retry(admin, lost)
 
 
+def test_a_run_is_not_retried_once_its_successful_retry_is_deleted(client, api, admin, rule, drain):
+    first = fail(run_now(admin, rule.id))
+    second = retry(admin, first)
+    drain()
+    delete_run(admin, second)
+    page = client.get(f"/runs/{first}")
+    assert "Retried as run #2 , which succeeded." in text_of(page) and "/retry" not in page.text
+    assert api(f"{RUNS}{first}/retry/", "POST").status_code == 409
+    assert "deleted or pruned" in text_of(client.get(f"/runs/{second}"))
+
+
+def test_a_held_run_is_not_retried_once_its_successful_retry_is_pruned(admin, rule, drain, time_machine):
+    first = fail(run_now(admin, rule.id))
+    hold_run(admin, first, "An audit")
+    retry(admin, first)
+    drain()
+    time_machine.move_to(utc_now() + timedelta(days=200))
+    assert prune().runs == 1
+    with pytest.raises(Conflict, match="run #2 has succeeded"):
+        retry(admin, first)
+
+
+@pytest.mark.parametrize(("retried", "deleted", "left"), [(2, 2, 1), (1, 1, 2)])
+def test_attempts_stay_together_when_the_one_between_them_is_deleted(admin, rule, retried, deleted, left):
+    fail(retry(admin, fail(run_now(admin, rule.id))))
+    retry(admin, retried)
+    delete_run(admin, deleted)
+    with pytest.raises(Conflict, match="run #3 is queued"):
+        retry(admin, left)
+
+
+def test_a_retry_that_failed_and_was_deleted_is_forgotten(admin, rule):
+    first = fail(run_now(admin, rule.id))
+    delete_run(admin, fail(retry(admin, first)))
+    assert latest_attempts([first]) == {}
+
+
 def test_a_success_outranks_a_later_failure_among_retries_stored_by_an_older_release(admin, rule):
     first = fail(run_now(admin, rule.id))
-    with write():
-        succeeded = queue_run(rule, "manual", retry_of_id=first, status=RunStatus.SUCCESS)
+    with write() as session:
         failed = queue_run(rule, "manual", retry_of_id=first, status=RunStatus.ERROR)
-    assert latest_attempts([first, failed]) == dict.fromkeys([first, failed], (succeeded, "success"))
+        succeeded = queue_run(rule, "manual", retry_of_id=failed, status=RunStatus.SUCCESS)
+        later = queue_run(rule, "manual", retry_of_id=first, status=RunStatus.ERROR)
+        import_module("models.migrations.versions.0006_retries").fill(session.connection())
+    delete_run(admin, succeeded)
+    asked = [first, failed, later]
+    assert latest_attempts(asked) == dict.fromkeys(asked, (succeeded, "success"))
 
 
 def test_of_two_people_who_retry_at_once_one_is_refused(app, admin, rule, monkeypatch):
