@@ -13,7 +13,7 @@ from models.database import NEVER_REUSE_IDS, Base
 class ChangeSet(Base):
     """Its id is taken under the Assets' locks, so an item's change sets are in the order of their ids.
 
-    Whatever refers to one has no foreign key, since a run's change set is pruned with the run.
+    It outlives a pruned run, because undoing anything earlier has to do that run's steps again.
     """
 
     __tablename__ = "change_sets"

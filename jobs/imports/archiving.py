@@ -24,7 +24,9 @@ def set_asset_archived(
     door: Door, user: User | None, asset_id: int, archived: bool, *, how: str = ""
 ) -> None:
     """The caller has locked the Asset. `how` ends the sentence in the audit log."""
-    if _mark(door, asset_id, archived):
+    is_change = _mark(door, asset_id, archived)
+    door.change_set.setting(asset_id, "archived", archived != is_change, archived)
+    if is_change:
         name = db.session.get_one(Asset, asset_id).name
         audit(user, "asset", f'{"Archived" if archived else "Restored"} the Asset "{name}"{how}.')
 

@@ -1,6 +1,7 @@
 """An Asset's default Engagement, and archiving one. Either may move the originals of its problems."""
 
 from datetime import timedelta
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -80,11 +81,16 @@ def make_default(engagement: Engagement, user: User | None = None) -> None:
 
 def set_archived(door: Door, engagement: Engagement, archived: bool) -> None:
     """A problem that is open in another Engagement moves there, so that archiving does not hide it."""
+    note = partial(
+        door.change_set.setting, engagement.asset_id, f"archived {engagement.id}", engagement.archived
+    )
     if engagement.archived == archived:
+        note(archived)
         return
     if engagement.is_default and archived:
         raise Conflict("The default Engagement cannot be archived. Make another one the default first.")
     with as_if_restored(door, engagement.asset_id):
+        note(archived)
         engagement.archived = archived
         outdate_plans(Asset.id == engagement.asset_id)
         ids = db.session.scalars(sa.select(Finding.id).where(_of(engagement))).all()

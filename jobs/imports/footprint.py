@@ -1,7 +1,7 @@
 """What an import did besides changing Findings. It is kept in the import's change set, for Undo."""
 
 from datetime import datetime
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import sqlalchemy as sa
@@ -10,9 +10,6 @@ from models.change_sets import ChangeSet
 from models.database import db
 from models.scans import Engagement, Test
 from models.times import utc_now
-
-# The fields of a Test that an upload sets.
-_SET_BY_UPLOAD = ("tags", "version", "build_id", "commit_hash", "branch_tag")
 
 
 class Footprint(msgspec.Struct):
@@ -25,13 +22,10 @@ class Footprint(msgspec.Struct):
     test_id: int = 0
     # Names the Asset and the Engagement, which an undo may remove.
     place: str = ""
-    # Which of `organization`, `asset`, `engagement` and `test` the import created, and which it restored.
+    # Which of `organization`, `asset`, `engagement` and `test` the import created.
     created: list[str] = []
-    restored: list[str] = []
     # The Test, and the earlier ones whose series it continued.
     test_ids: list[int] = []
-    # The Test's fields, each as (before, after).
-    test_fields: dict[str, tuple[Any, Any]] = {}
     # See `SeriesLog.replaced`.
     series: dict[str, tuple[datetime, bool] | None] = {}
 
@@ -54,16 +48,6 @@ class Footprint(msgspec.Struct):
         self.created += [
             name for name, row in (("engagement", engagement), ("test", test)) if row.created >= self.began
         ]
-        self.restored = [
-            name for name, row in (("asset", engagement.asset), ("engagement", engagement)) if row.archived
-        ]
-        self.test_fields = {name: (getattr(test, name), None) for name in _SET_BY_UPLOAD}
-
-    def finish(self, test: Test, series: dict[str, tuple[datetime, bool] | None]) -> Self:
-        pairs = ((name, before, getattr(test, name)) for name, (before, _) in self.test_fields.items())
-        self.test_fields = {name: (before, after) for name, before, after in pairs if before != after}
-        self.series = series
-        return self
 
     def shares_a_series_with(self, other: "Footprint") -> bool:
         return bool(set(self.test_ids) & set(other.test_ids) and self.series.keys() & other.series.keys())

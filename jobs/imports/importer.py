@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,13 +27,14 @@ from jobs.imports.report import Report, as_one_scan, read_report
 from jobs.imports.statistics import Statistics, duplicates_among, statistics_of
 from jobs.imports.triggers import wake_scan_rules
 from jobs.imports.upload import Upload
-from models.changes import Actor, open_door
+from models.changes import Actor, Door, open_door
 from models.columns import storable
 from models.database import end_read, write
 from models.errors import Refused
 from models.fields.types import unique
 from models.findings import Finding
 from models.imports import Import, ImportStatus
+from models.scans import Test
 from models.sql import among
 from models.times import utc_now
 from models.users import User
@@ -193,17 +195,26 @@ class Importer:
             work = Reimport(door, test, upload, target.earlier_test_ids, close_missing=closes)
             work.run(report)
 
-            test.tags = unique((*test.tags, *upload.tags))
-            for name, value in upload.build.items() if work.is_latest else ():
-                setattr(test, name, value)
+            _label_test(door, test, upload.tags, upload.build if work.is_latest else {})
             record.warnings = tuple(map(storable, (*warnings, *work.warnings)))[:MOST_WARNINGS]
             _record_outcomes(record, work, before)
             record.change_set_id = door.change_set.id
-            door.change_set.details["footprint"] = footprint.finish(test, work.series)
+            footprint.series = work.series
+            door.change_set.details["footprint"] = footprint
 
 
 def import_report(user: User | None, path: Path, upload: Upload, *, reimport: bool = True) -> Import:
     return Importer(user, upload, reimport).import_scan([ReportFile(path, path.name)])
+
+
+def _label_test(door: Door, test: Test, tags: Sequence[str], build: dict[str, str]) -> None:
+    note = partial(door.change_set.setting, test.engagement.asset_id)
+    for tag in map(str.lower, tags):
+        note(f"tag {test.id} {tag}", tag in map(str.lower, test.tags), True)
+    test.tags = unique((*test.tags, *tags))
+    for name, value in build.items():
+        note(f"field {test.id} {name}", getattr(test, name), value)
+        setattr(test, name, value)
 
 
 def _record_outcomes(record: Import, work: Reimport, before: Statistics) -> None:

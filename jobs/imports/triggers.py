@@ -11,6 +11,7 @@ from models.database import db
 from models.imports import Import, ImportStatus
 from models.rules import Rule
 from models.runs import queue_run
+from models.times import utc_now
 
 
 def wake_scan_rules(record: Import) -> None:
@@ -30,6 +31,26 @@ def wake_scan_rules(record: Import) -> None:
             else:
                 given = {"import": record.id}
                 queue_run(rule, event, triggered_by_id=record.user_id, import_id=record.id, input=given)
+
+
+def leave_cycles(record: Import) -> None:
+    """For an import that is undone. A cycle takes back the scan that it had replaced, or waits for one."""
+    of_asset = sa.select(Cycle).where(Cycle.asset_id == record.asset_id).order_by(Cycle.id)
+    for cycle in db.session.scalars(of_asset.with_for_update()).all():
+        trigger = Graph(cycle.rule.graph).trigger
+        if record.id not in cycle.imports.values() or not isinstance(trigger, OnImportGroup):
+            continue
+        cycle.imports = {name: each for name, each in cycle.imports.items() if each != record.id}
+        earlier = sa.select(Import).filter_by(
+            asset_id=record.asset_id, scan_type=record.scan_type, status=ImportStatus.COMPLETED
+        )
+        for other in db.session.scalars(earlier.where(Import.finished >= cycle.opened).order_by(Import.id)):
+            if trigger.key_of(other) == cycle.key:
+                cycle.imports = cycle.imports | {record.scan_type or "": other.id}
+        if cycle.imports:
+            cycle.due = trigger.due(cycle, utc_now())
+        else:
+            db.session.delete(cycle)
 
 
 def queue_closed(cycle: Cycle) -> None:

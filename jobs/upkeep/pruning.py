@@ -9,7 +9,6 @@ from functools import partial
 import sqlalchemy as sa
 import structlog
 
-from jobs.batches import batches
 from jobs.runs.retention.dates import deletion_day, deliveries_gone_by, next_pruning_day, runs_gone_by
 from jobs.runs.retention.windows import (
     NOT_STORED,
@@ -21,7 +20,6 @@ from jobs.runs.retention.windows import (
 from jobs.upkeep import Task
 from models.audit import RETENTION, AuditEntry
 from models.bulk import table_of
-from models.change_sets import ChangeRecord, ChangeSet
 from models.database import Base, db, end_read, write
 from models.deliveries import Delivery
 from models.errors import Conflict
@@ -36,8 +34,6 @@ RUNS_AT_A_TIME = 100
 ROWS_AT_A_TIME = 2000
 # Lets a writer that is waiting for SQLite's lock take it.
 _PAUSE_SECONDS = 0.002
-# Those of an undo and of what it undid stay, or undoing something else could bring the undone values back.
-_SPARE = (ChangeSet.by != "undo") & ChangeSet.undone.is_(None)
 
 log = structlog.get_logger()
 
@@ -71,7 +67,6 @@ def prune(advance: Callable[[int], object] = lambda count: None) -> Pruning:
     deliveries = _in_batches(partial(_delete_deliveries, started.date(), tally), advance)
     runs = _in_batches(partial(_delete_runs, started.date(), tally), advance)
     _in_batches(_delete_entries, lambda count: None)
-    _delete_change_records()
     with write() as session:
         is_shown = sa.exists().where(Run.version_id == RuleVersion.id)
         _delete(RuleVersion, RuleVersion.rule_id.is_(None) & ~is_shown)
@@ -138,9 +133,6 @@ def _delete_runs(day: date, tally: Tally) -> int:
                 sa.insert(PrunedCause).from_select(["cause_id"], sa.select(Cause.id).where(of_runs))
             )
             _delete(Cause, of_runs)
-            _delete(
-                ChangeSet, ChangeSet.id.in_(sa.select(Run.change_set_id).where(among(Run.id, ids))) & _SPARE
-            )
             if count := _delete(Run, among(Run.id, ids)):
                 tally.add(windows, runs=count)
                 return count
@@ -155,16 +147,6 @@ def _delete_entries() -> int:
         if count < ROWS_AT_A_TIME:
             count += _delete(PrunedCause, among(PrunedCause.cause_id, causes))
         return count
-
-
-def _delete_change_records() -> None:
-    has_change_set = sa.exists().where(ChangeSet.id == ChangeRecord.change_set_id)
-    ids = db.session.scalars(sa.select(ChangeRecord.id).where(~has_change_set)).all()
-    end_read()
-    for batch in batches(ids, RUNS_AT_A_TIME):
-        with write():
-            _delete(ChangeRecord, among(ChangeRecord.id, batch))
-        time.sleep(_PAUSE_SECONDS)
 
 
 def _delete(model: type[Base], where: Clause) -> int:

@@ -62,6 +62,12 @@ class Recorder:
         in_order = sorted(ids)
         self._add(kind, in_order, [msgspec.json.encode(step)] * len(in_order))
 
+    def setting(self, asset_id: int, key: str, before: Any, after: Any) -> None:
+        """Notes a value that was given to an Asset, Engagement or Test, even if it had that value already."""
+        _ = self.id
+        self.asset_id = asset_id
+        self.details.setdefault("settings", {}).setdefault(key, [before, None])[1] = after
+
     def finish(self) -> None:
         for kind in list(self._waiting):
             self._write(kind)

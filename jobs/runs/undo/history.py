@@ -107,7 +107,7 @@ class HistoryReader:
         return histories
 
     def author(self, change_set_id: int) -> Author | None:
-        """None once it has been pruned."""
+        """None for a run that release 0.1.0 had pruned."""
         if change_set_id not in self._authors:
             self._authors[change_set_id] = _read_author(change_set_id)
         return self._authors[change_set_id]

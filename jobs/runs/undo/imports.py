@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from jobs.imports.archiving import set_asset_archived
 from jobs.imports.engagements import default_engagement, make_default, set_archived
 from jobs.imports.footprint import Footprint
+from jobs.imports.triggers import leave_cycles
 from models.assets import Asset, Organization
 from models.audit import audit
 from models.change_sets import ChangeSet
 from models.changes import Actor, open_door
 from models.changes.removal import remove_asset, remove_engagement, remove_test
-from models.cycles import Cycle
-from models.database import db
+from models.database import db, lock_name
 from models.findings import Finding
 from models.imports import Import, ImportStatus
 from models.scans import Engagement, Series, Test
@@ -28,52 +28,58 @@ def undo_footprint(user: User, record: Import, change_set: ChangeSet) -> list[st
     footprint = Footprint.of(change_set)
     if record.status != ImportStatus.UNDONE:
         record.status = ImportStatus.UNDONE
-        _restore_test(footprint)
-        _leave_cycles(record)
         db.session.flush()
-        _archive_again(user, record, footprint)
+        _restore_series(footprint)
+        _restore_settings(user, change_set, footprint)
+        leave_cycles(record)
     removed = _remove_empty_places(footprint)
     said = [f"It removed the {removed} that the import had created."] if removed else []
     audit(user, "asset", " ".join([f"Undid import {record.id}, which went to {footprint.place}.", *said]))
     return said
 
 
-def _restore_test(footprint: Footprint) -> None:
-    test = db.session.get_one(Test, footprint.test_id)
-    for name, (before, after) in footprint.test_fields.items():
-        if name == "tags":
-            test.tags = tuple(tag for tag in test.tags if tag in before or tag not in after)
-        elif getattr(test, name) == after:
-            setattr(test, name, before)
+def _restore_series(footprint: Footprint) -> None:
     for key, earlier in footprint.series.items():
-        series = db.session.get_one(Series, (test.id, key))
+        series = db.session.get_one(Series, (footprint.test_id, key))
         if earlier:
             series.scanned, series.spared_findings = earlier
         else:
             db.session.delete(series)
 
 
-def _leave_cycles(record: Import) -> None:
-    """A group of scans that is still open waits for that scan again."""
-    for cycle in db.session.scalars(
-        sa.select(Cycle).where(Cycle.asset_id == record.asset_id).with_for_update()
-    ):
-        cycle.imports = {name: each for name, each in cycle.imports.items() if each != record.id}
-        if not cycle.imports:
-            db.session.delete(cycle)
+def _restore_settings(user: User, change_set: ChangeSet, footprint: Footprint) -> None:
+    """The Test's tags and build, and whether the Engagement and the Asset are archived."""
+    test = db.session.get_one(Test, footprint.test_id)
+    for key, (given, value) in _settings_without_undone(change_set).items():
+        kind, _, name = (*key.split(" ", 2), "", "")[:3]
+        if kind == "field" and getattr(test, name) == given:
+            setattr(test, name, value)
+        elif kind == "tag":
+            test.tags = tuple(tag for tag in test.tags if tag.lower() != name)
+        elif kind == "archived":
+            with open_door(_AGAIN, []) as door:
+                if key == "archived":
+                    set_asset_archived(
+                        door, user, footprint.asset_id, True, how=" again by undoing an import"
+                    )
+                elif not test.engagement.is_default:
+                    set_archived(door, test.engagement, True)
 
 
-def _archive_again(user: User, record: Import, footprint: Footprint) -> None:
-    """What the import brought back from the archive returns there, unless another has come since."""
-    later = (Import.asset_id == record.asset_id) & (Import.change_set_id > record.change_set_id)
-    engagement = db.session.get_one(Engagement, footprint.engagement_id)
-    is_idle = not _any_import(later & (Import.engagement_id == engagement.id))
-    if "engagement" in footprint.restored and is_idle and not engagement.is_default:
-        with open_door(_AGAIN, []) as door:
-            set_archived(door, engagement, True)
-    if "asset" in footprint.restored and not _any_import(later):
-        with open_door(_AGAIN, []) as door:
-            set_asset_archived(door, user, footprint.asset_id, True, how=" again by undoing an import")
+def _settings_without_undone(change_set: ChangeSet) -> dict[str, tuple[Any, Any]]:
+    """Each that only undone change sets have given its value: that value, and the one from before them."""
+    open_keys = set(change_set.details["settings"])
+    found: dict[str, tuple[Any, Any]] = {}
+    of_asset = sa.select(ChangeSet.undone, ChangeSet.details).where(ChangeSet.asset_id == change_set.asset_id)
+    for undone, details in db.session.execute(of_asset.order_by(ChangeSet.id.desc())).all():
+        for key, (before, after) in details.get("settings", {}).items():
+            given, value = found.get(key, (after, after))
+            # Where the values do not meet, someone has edited it in between.
+            if key in open_keys and undone and value == after:
+                found[key] = given, before
+            else:
+                open_keys.discard(key)
+    return {key: pair for key, pair in found.items() if pair[0] != pair[1]}
 
 
 def _remove_empty_places(footprint: Footprint) -> str | None:
@@ -102,13 +108,19 @@ def _remove_empty_places(footprint: Footprint) -> str | None:
         if not default_engagement(asset.id):
             make_default(heir)
     elif made := creator("asset", "asset_id"):
-        own = asset.organization_id
+        organization = asset.organization
         remove_asset(asset.id)
-        is_used = _any(Asset.organization_id == own) or _any(Grant.organization_id == own)
-        if "organization" in made.created and not is_used and own == made.organization_id:
-            db.session.execute(sa.delete(Organization).where(Organization.id == own))
+        if "organization" in made.created and organization.id == made.organization_id:
+            _remove_if_unused(organization)
         return "Test, Engagement and Asset"
     return "Test and Engagement"
+
+
+def _remove_if_unused(organization: Organization) -> None:
+    # An upload that is creating an Asset in it holds this lock.
+    lock_name(f"organization {organization.name}")
+    if not (_any(Asset.organization_id == organization.id) or _any(Grant.organization_id == organization.id)):
+        db.session.delete(organization)
 
 
 def _any(where: Any) -> bool:

@@ -156,7 +156,7 @@ class Undoing:
 
     def _cannot_go_back(self, item: Item, after: Item) -> Iterator[str]:
         for decision in item["decided"].keys() - {"tags"}:
-            # A run that has been pruned left no steps to do again.
+            # A run that release 0.1.0 had pruned left no steps to do again.
             made_in = extra_of(standing(item["decided"], decision), "change_set")
             if made_in and made_in > min(self.ids) and not self.reader.author(made_in):
                 yield decision

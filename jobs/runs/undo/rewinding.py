@@ -58,7 +58,7 @@ def _before(item: Item, step: Edited | Replaced) -> Item:
     values: dict[str, Any] = step.values
     if isinstance(step, Edited):
         values = {name: old for name, (old, _) in step.values.items() if name in item}
-        if "tags" in values:  # a run that has been pruned may have added others since
+        if "tags" in values:  # a run that release 0.1.0 pruned may have added others
             values["tags"] = by_element(item["tags"], step.values["tags"][1], values["tags"])
     decided = Frozen({name: by for name, by in (item["decided"] | step.decided).items() if by})
     return item | values | {"decided": decided}

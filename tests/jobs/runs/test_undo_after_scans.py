@@ -9,8 +9,6 @@ from jobs.rules.delete import delete_rule
 from jobs.runs.undo import start
 from jobs.runs.undo.outlook import undo_outlook
 from jobs.runs.undo.start import undo_edit, undo_runs
-from jobs.upkeep.pruning import prune
-from models.change_sets import ChangeRecord, ChangeSet
 from models.changes import edit_by_hand, edits
 from models.changes.records import extra_of, standing
 from models.errors import Forbidden
@@ -224,17 +222,3 @@ def test_deleting_a_rule_does_not_end_undo(app, drain, when):
         delete_rule(owner, run.rule_id)
     drain("runs")
     assert items_now(ids) == before
-
-
-def test_what_a_pruned_run_decided_stays_when_an_older_edit_is_undone(admin, drain):
-    make_findings(1)
-    edit = edits.together(edits.set_fields(FINDING, {"severity": "Low"}), edits.add_tags(["mine"]))
-    made = edit_by_hand(admin, FINDING, Finding.id == 1, edit).change_set_id
-    pruned = run_graph(admin, manual(), rate("Critical", override_people=True), tag("hot")).change_set_id
-    with time_machine.travel(utc_now() + timedelta(days=200)):
-        assert prune().runs == 1
-    assert not all_of(ChangeSet, ChangeSet.id == pruned)
-    assert not all_of(ChangeRecord, ChangeRecord.change_set_id == pruned)
-    undo_edit(admin, made)
-    drain("runs")
-    assert [(each.severity, each.tags) for each in findings()] == [("Critical", ("hot",))]
