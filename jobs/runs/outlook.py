@@ -112,7 +112,7 @@ class Tally:
                 yield Group(name, rest, {})
 
     def _shown(self, values: dict[str, tuple[Any, Any]]) -> Shown:
-        named = {name: self._named(name, pair) for name, pair in values.items() if name != NOTE}
+        named = {name: self._named(name, pair) for name, pair in values.items() if name in self._kind.fields}
         _, stored, _ = entry_for(self._kind, Delta(named, Frozen()))
         return spelt_out(msgspec.json.decode(stored))
 

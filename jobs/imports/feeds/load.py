@@ -15,8 +15,8 @@ from models.database import db, lock_name, write
 from models.feeds import EpssEntry, Feed, KevEntry
 from models.fields import FINDING, Item
 from models.findings import Finding
-from models.items import read_chunks, read_items, select_items
-from models.sql import among
+from models.items import read_chunks, select_items
+from models.sql import Clause, among
 from models.times import utc_now
 
 CHUNK = 5000
@@ -56,16 +56,10 @@ def load_feed(feed: FeedFile) -> Loaded:
     return Loaded(feed.name, len(feed.rows), changed)
 
 
-def refresh_epss(door: Door, finding_ids: Collection[int]) -> None:
-    """For Findings that have been given older scores than the feed may have."""
-    if finding_ids:
-        findings = read_items(
-            select_items(FINDING, ["vulnerability_ids"]).where(among(Finding.id, finding_ids))
-        )
-        known = Known(name for finding in findings for name in finding["vulnerability_ids"])
-        _store_quietly(
-            door, {each["id"]: scores for each in findings if (scores := _epss_values(known, each))}
-        )
+def refresh_findings(ids: Collection[int]) -> None:
+    """For Findings that have been given other vulnerability ids, or older data than the feeds have."""
+    _refresh(KEV_FIELDS, partial(_kev_values, set()), _store_with_history, among(Finding.id, ids))
+    _refresh(EPSS_FIELDS, _epss_values, _store_quietly, among(Finding.id, ids))
 
 
 def _kev_values(earlier: set[str], known: Known, finding: Item) -> Values:
@@ -84,10 +78,12 @@ def _refresh(
     names: tuple[str, ...],
     values_of: Callable[[Known, Item], Values],
     store: Callable[[Door, dict[int, Values]], None],
+    *only: Clause,
 ) -> int:
     """A short transaction per chunk, and none for a chunk that is up to date, so that nobody waits long."""
     query, changed = select_items(FINDING, {"asset_id", "vulnerability_ids", *names}), 0
-    for chunk in read_chunks(FINDING, query, Finding.vulnerability_ids != sa.literal_column("'[]'"), CHUNK):
+    has_ids = Finding.vulnerability_ids != sa.literal_column("'[]'")
+    for chunk in read_chunks(FINDING, query, sa.and_(has_ids, *only), CHUNK):
         known = Known(name for finding in chunk for name in finding["vulnerability_ids"])
         due = [(finding, values_of(known, finding)) for finding in chunk]
         due = [(finding, values) for finding, values in due if not values.items() <= finding.items()]

@@ -10,14 +10,14 @@ from time import perf_counter
 from typing import Any
 
 import sqlalchemy as sa
+from pyroaring import BitMap64
 
 from jobs.batches import batches
 from jobs.deliveries.manage import skip_pending
 from jobs.engine.outcome import Failure, Row
-from jobs.imports.feeds.load import refresh_epss
+from jobs.imports.feeds.load import refresh_findings
 from jobs.imports.problems.settling import SIGHTING, WHERE
 from jobs.nodes import Graph
-from jobs.nodes.scan_group import GROUP_CLOSED
 from jobs.runs.apply import keep_from_ending, store_trace
 from jobs.runs.heartbeat import Heartbeat
 from jobs.runs.undo.history import ids_in
@@ -26,6 +26,7 @@ from jobs.runs.undo.outlook import undo_outlook
 from jobs.runs.undo.start import queue_undo, waiting_undo
 from jobs.runs.undo.targets import Target, undoable
 from jobs.runs.undo.walk import Chunk, walk
+from jobs.runs.undo.woken import skip_woken_runs
 from models.assets import Asset
 from models.bulk import insert_rows, table_of
 from models.change_sets import ChangeSet
@@ -38,7 +39,7 @@ from models.errors import Conflict, Refused
 from models.fields import KINDS, Kind
 from models.findings import Note
 from models.runs import Run, RunItem, RunStatus, move_run
-from models.sql import among, as_filter
+from models.sql import among
 from models.users import User
 
 _IDS_AT_A_TIME = 20_000
@@ -74,6 +75,7 @@ class _Undo:
     def __init__(self, door: Door, run: Run, user: User, target: Target) -> None:
         self._door, self._run, self._user, self._target = door, run, user, target
         self._kind = KINDS[run.kind]
+        self._with_other_cves = BitMap64()
         self._counts: Counter[str] = Counter()
         self._by_node: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -91,19 +93,21 @@ class _Undo:
         if not others and expected is not None:
             self._check(expected, self._counts["changed"])
 
+        for ids in batches(self._with_other_cves, _IDS_AT_A_TIME):
+            refresh_findings(ids)
         change_set.undone, change_set.undone_by, change_set.undo_run_id = (
             door.now,
             self._user.username,
             run.id,
         )
-        change_set.is_partly_undone = bool(self._counts["kept"] or self._counts["not_permitted"])
+        change_set.is_partly_undone = any(self._counts[name] for name in ("kept", "held", "not_permitted"))
         notices = self._notices()
         if target.imported:
             notices += undo_footprint(self._user, target.imported, change_set)
         if target.run:
             skip_pending(target.run.id, f"{self._user.username} undid the run before this was sent.")
         if not change_set.is_partly_undone:
-            self._skip_woken_runs()
+            skip_woken_runs(self._user, target)
         self._queue_the_next(others)
         store_trace(run.id, self._trace(perf_counter() - began))
         move_run(
@@ -132,7 +136,12 @@ class _Undo:
                 quiet[name].append((value, item_id))
         for name, rows in quiet.items():
             door.touch(kind, [name], rows, is_derived=True)
-        refresh_epss(door, [item_id for _, item_id in quiet.get("epss_score", ())])
+        self._with_other_cves.update(
+            item_id
+            for item_id, outcome in chunk.outcomes.items()
+            if "epss_score" in outcome.quiet
+            or (outcome.delta and "vulnerability_ids" in outcome.delta.values)
+        )
 
         heirs = {item_id: outcome.heir for item_id, outcome in chunk.outcomes.items() if outcome.heir}
         removed = chunk.removed
@@ -168,7 +177,7 @@ class _Undo:
         kept = [] if remove_decided else chunk.decided
         staying = [item_id for item_id, outcome in chunk.outcomes.items() if outcome.stays]
         # Only those left alone need listing: provenance lists the others.
-        left_alone = sorted({*staying, *kept, *chunk.not_permitted} - changed)
+        left_alone = sorted({*staying, *kept, *chunk.held, *chunk.not_permitted} - changed)
         insert_rows(table_of(RunItem), ("run_id", "item_id"), [(self._run.id, each) for each in left_alone])
         self._counts.update(
             changed=len(changed),
@@ -176,6 +185,7 @@ class _Undo:
             removed=len(chunk.removed),
             staying=len(staying),
             kept=len(kept),
+            held=len(chunk.held),
             not_permitted=len(chunk.not_permitted),
         )
         for outcome in chunk.outcomes.values():
@@ -189,6 +199,7 @@ class _Undo:
             "removed": "That includes {} that it removed.",
             "staying": "On {}, what was decided since was left as it is.",
             "kept": "It kept {} with a person's decision or a ticket.",
+            "held": "It kept {} for a run that is on hold.",
             "not_permitted": "It left out {} that its user may not edit.",
         }
         return [
@@ -208,16 +219,6 @@ class _Undo:
                 seconds / len(self._by_node),
             )
         return rows
-
-    def _skip_woken_runs(self) -> None:
-        """Those that still wait would act on news that is no longer true."""
-        woken = Run.woken_by_id == self._target.change_set.id
-        if imported := self._target.imported:
-            woken |= (Run.import_id == imported.id) & (Run.trigger != GROUP_CLOSED)
-        reason = f"{self._user.username} undid {self._target.name}, which had woken this run."
-        waiting = sa.select(Run.id).where(woken, as_filter(Run.status == RunStatus.QUEUED))
-        for run_id in db.session.scalars(waiting.order_by(Run.id)).all():
-            move_run(run_id, RunStatus.QUEUED, RunStatus.SKIPPED, error=reason)
 
     def _queue_the_next(self, change_set_ids: list[int]) -> None:
         for position, change_set_id in enumerate(change_set_ids, 1):

@@ -13,17 +13,19 @@ from jobs.runs.undo.history import Entry, HistoryReader, ids_in
 from jobs.runs.undo.redoing import by_element, expire
 from jobs.runs.undo.replay import Places, Replay
 from jobs.runs.undo.rewinding import rewind
-from models.changes import Actor, Delta, status
-from models.changes.records import extra_of, standing
+from models.assets import Asset
+from models.changes import Actor, Delta, checked_fields, status
+from models.changes.records import HANDED_BACK, extra_of, set_by_person, standing
 from models.changes.sla import current_sla
-from models.changes.steps import Confirmed, Edited, Replaced, Undid
-from models.database import db
+from models.changes.steps import Edited, Replaced, Undid
+from models.errors import Refused
 from models.fields import ASSET, FINDING, Item, Kind
 from models.items import count_items
 from models.times import utc_now
+from models.users import User
 
 Entries = Mapping[int, list[Entry]]
-_QUIET = ALWAYS_QUIET | {"reopened"}
+QUIET = ALWAYS_QUIET | {"reopened"}
 
 
 class Outcome(NamedTuple):
@@ -44,9 +46,10 @@ class Outcome(NamedTuple):
 
 
 class Undoing:
-    """Of some change sets, on items of one kind."""
+    """Of some change sets, on items of one kind, by one user."""
 
-    def __init__(self, kind: Kind, change_set_ids: Collection[int], places: Places) -> None:
+    def __init__(self, user: User, kind: Kind, change_set_ids: Collection[int], places: Places) -> None:
+        self.user = user
         self.kind, self.ids, self._places = kind, frozenset(change_set_ids), places
         self.reader = HistoryReader(kind, min(change_set_ids))
         self._defaults, self._now = Defaults(self.ids), utc_now()
@@ -117,12 +120,21 @@ class Undoing:
             after["sla_expiration_date"] = item["sla_expiration_date"]
 
         changed = {n: (value, after[n]) for n, value in item.items() if n in fields and after[n] != value}
-        shown = {name: pair for name, pair in changed.items() if name not in _QUIET}
-        quiet = {name: new for name, (_, new) in changed.items() if name in _QUIET}
+        shown = {name: pair for name, pair in changed.items() if name not in QUIET}
+        quiet = {name: new for name, (_, new) in changed.items() if name in QUIET}
+        handed_back = (step.values.get(HANDED_BACK) for _, _, step in undone if isinstance(step, Edited))
+        if taken_back := tuple(
+            name
+            for _, names in filter(None, handed_back)
+            for name in names
+            if set_by_person(after["decided"], name) and not set_by_person(item["decided"], name)
+        ):
+            shown[HANDED_BACK] = (taken_back, None)
         delta = None
         if shown:
             # Each record is given, or the door would put the undo's own.
-            names = [*item["decided"], *after["decided"], *filter(None, (fields[n].decision for n in shown))]
+            touched = (fields[name].decision for name in shown if name in fields)
+            names = [*item["decided"], *after["decided"], *filter(None, touched)]
             delta = Delta(shown, item["decided"], {name: after["decided"].get(name) for name in names})
             quiet.pop("decided", None)
 
@@ -164,21 +176,17 @@ class Undoing:
             yield "status"
         if "test_id" in item and self._places(after["test_id"])["engagement.id"] < 0:
             yield "test_id"
-        for name, field in ASSET.fields.items() if self.kind is ASSET else ():
-            if name in item and after[name] != item[name]:
-                parent: Any = field.named_by
-                is_gone = parent and not db.session.get(parent.class_, after[name])
-                if is_gone or (name == "name" and count_items(ASSET, field.attribute == after[name])):
-                    yield name
+        for name in ("name", "organization_id", "sla_configuration_id") if self.kind is ASSET else ():
+            if name in item and after[name] != item[name] and not self._may_set(name, after[name]):
+                yield name
 
-
-def was_decided_by_a_person(entries: Entries, undone: Collection[int]) -> bool:
-    return any(
-        author.by == "user" and author.id not in undone and isinstance(step, Edited | Confirmed)
-        for own in entries.values()
-        for _, author, step in own
-        if not getattr(step, "values", {}).keys() <= _QUIET
-    )
+    def _may_set(self, name: str, value: Any) -> bool:
+        """Whether the user could give an Asset that value by hand."""
+        try:
+            checked_fields(self.user, ASSET, {name: value})
+        except Refused:
+            return False
+        return not (name == "name" and count_items(ASSET, Asset.name == value))
 
 
 def _is_later(item: Item, decision: str, change_set_id: int) -> bool:

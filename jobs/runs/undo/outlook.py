@@ -34,6 +34,8 @@ class KindOutlook(msgspec.Struct):
     # Findings that a person has decided on or that have a ticket, which only go if that is confirmed.
     decided: int = 0
     first_decided: list[Listed] = []
+    # Findings that stay because a run that changed them is on hold.
+    held: int = 0
 
 
 class UndoOutlook(msgspec.Struct):
@@ -72,6 +74,7 @@ def of_kind(user: User, kind: Kind, ids: list[int], remove_decided: bool, progre
                 result.stays.append(Listed(item_id, "", decision, record and list(record[:4])))
         result.removed += len(removed := chunk.removed)
         result.first_removed += map(Listed, removed[: SAMPLE_SIZE - len(result.first_removed)])
+        result.held += len(chunk.held)
         result.decided += len(chunk.decided)
         result.first_decided += map(Listed, chunk.decided[: MOST_LISTED - len(result.first_decided)])
         progress(chunk.done, chunk.total)

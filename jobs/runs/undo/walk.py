@@ -16,7 +16,8 @@ from pyroaring import BitMap64
 from jobs.batches import batches
 from jobs.imports.problems.reading import BRIEF, FULL
 from jobs.runs.undo.history import History
-from jobs.runs.undo.outcome import Outcome, Undoing, was_decided_by_a_person
+from jobs.runs.undo.keeping import Keeping
+from jobs.runs.undo.outcome import Outcome, Undoing
 from jobs.runs.undo.replay import places_of_tests
 from models.assets import Asset
 from models.changes import Changes, Delta
@@ -30,7 +31,6 @@ from models.findings import Note
 from models.items import read_items, select_items
 from models.settings import current_settings
 from models.sql import among
-from models.tickets import Ticket, is_in_hand
 from models.users import User
 from models.visibility import may_edit
 
@@ -52,6 +52,8 @@ class Chunk:
     notes: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Findings that would be removed, and that a person has decided on or that have a ticket.
     decided: list[int] = field(default_factory=list)
+    # Findings that would be removed, but that a run on hold has changed or sent about.
+    held: list[int] = field(default_factory=list)
     # Items that the user may not edit, each with the ids of the nodes that had changed it.
     not_permitted: dict[int, set[str]] = field(default_factory=dict)
 
@@ -71,7 +73,7 @@ class Chunk:
 
 
 def walk(user: User, kind: Kind, change_set_ids: Collection[int], *, remove_decided: bool) -> Iterator[Chunk]:
-    walker = _Walker(user, Undoing(kind, change_set_ids, places_of_tests()), remove_decided)
+    walker = _Walker(Undoing(user, kind, change_set_ids, places_of_tests()), remove_decided)
     ids, done, seen = walker.undoing.item_ids(), 0, BitMap64()
     for batch in batches(ids, current_settings().chunk_size):
         done += len(batch)
@@ -86,8 +88,8 @@ def walk(user: User, kind: Kind, change_set_ids: Collection[int], *, remove_deci
 
 
 class _Walker:
-    def __init__(self, user: User, undoing: Undoing, remove_decided: bool) -> None:
-        self._user, self.undoing, self._remove_decided = user, undoing, remove_decided
+    def __init__(self, undoing: Undoing, remove_decided: bool) -> None:
+        self._user, self.undoing, self._remove_decided = undoing.user, undoing, remove_decided
         self._kind = undoing.kind
         self._remembered: dict[Any, Outcome] = {}
 
@@ -96,20 +98,11 @@ class _Walker:
         alone = [each for each in histories if len(each.entries) == 1]
         linked = [each for each in histories if len(each.entries) > 1]
         results = [*self._of_lone_items(chunk, alone), *self._of_problems(chunk, linked)]
-
-        def vanishing(outcomes: dict[int, Outcome]) -> list[int]:
-            return [item_id for item_id, each in outcomes.items() if each.is_removed and not each.heir]
-
-        going = [item_id for _, outcomes in results for item_id in vanishing(outcomes)]
-        ticketed = sa.select(Ticket.finding_id).where(among(Ticket.finding_id, going), is_in_hand())
-        with_tickets = set(db.session.scalars(ticketed)) if going else set()
+        removed = {key: each for _, outcomes in results for key, each in outcomes.items() if each.is_removed}
+        keeping = Keeping(removed, chunk.items) if removed else None
         for history, outcomes in results:
-            if going and (ids := vanishing(outcomes)):
-                by_person = was_decided_by_a_person(history.entries, self.undoing.undone_in(history.entries))
-                if by_person or not with_tickets.isdisjoint(ids):
-                    chunk.decided += ids
-                    if not self._remove_decided:
-                        continue
+            if keeping and self._is_kept(chunk, keeping, history, outcomes):
+                continue
             chunk.outcomes |= outcomes
             for item_id, entries in history.entries.items():
                 own = [step for _, author, step in entries if author.id in self.undoing.ids]
@@ -118,6 +111,21 @@ class _Walker:
                     chunk.handed_over.update((item_id, each) for each in own if type(each) is HandedOver)
         if self._kind is FINDING:
             self._find_notes(chunk)
+
+    def _is_kept(
+        self, chunk: Chunk, keeping: Keeping, history: History, outcomes: dict[int, Outcome]
+    ) -> bool:
+        """If one Finding stays, the import goes on counting for its whole problem."""
+        removed = {item_id: each.heir for item_id, each in outcomes.items() if each.is_removed}
+        if held := keeping.held.intersection(removed):
+            chunk.held += sorted(held)
+            return True
+        undone = self.undoing.undone_in(history.entries) if removed else ()
+        decided = [
+            each for each in removed if keeping.has_work_on_it(each, removed[each], history.entries, undone)
+        ]
+        chunk.decided += decided
+        return bool(decided) and not self._remove_decided
 
     def _permitted(self, chunk: Chunk, histories: list[History]) -> list[History]:
         asset_ids = {asset_id for each in histories for asset_id in each.asset_ids.values()}
