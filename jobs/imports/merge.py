@@ -145,8 +145,8 @@ class Merge:
     def _adds_to(self, original: Original, result: Reported) -> bool:
         if original.is_mitigated or original.archived or original.duplicate_of_id:
             return True
-        if original.scanner_status == GONE:
-            return True  # a decision keeps it from closing, but its own series no longer has the problem
+        if original.scanner_status not in (None, "active"):
+            return True  # whatever was decided on it, its own series no longer reports it plainly
         if self._test.engagement.is_default and not original.is_in_default:
             return True
         if RANK[result.severity] > RANK[original.severity] and not standing(original.decided, "severity"):

@@ -11,7 +11,7 @@ from models.changes.records import HANDED_BACK, set_by_person, standing, with_ex
 from models.changes.status import STATUS_FIELDS, TRANSITIONS
 from models.changes.steps import Pairs
 from models.columns import Frozen
-from models.fields import FINDING, FieldType, Item, Kind
+from models.fields import FieldType, Item, Kind
 
 _REASONS = ("false_p", "out_of_scope", "is_mitigated", "risk_accepted")
 _TERMS = ("risk_accepted_reason", "risk_accepted_until")
@@ -33,24 +33,6 @@ def decide_again(kind: Kind, item: Item, change: Pairs, then: Item, author: Auth
     for name in change[HANDED_BACK][1] if HANDED_BACK in change else ():
         if set_by_person(item["decided"], name):
             set_record(item, name, None)
-
-
-def still_holding(change: Pairs, original: Item) -> Pairs:
-    """The part of an edit that its problem's real original shows after a scan.
-
-    A scan reopens what was marked fixed. In another Engagement, some decisions lapse or stay behind.
-    """
-    if change.get("is_mitigated") == (False, True) and not original["is_mitigated"]:
-        return {}
-    holding: Pairs = {}
-    for name, (old, new) in change.items():
-        decision = FINDING.fields[name].decision if name in FINDING.fields else None
-        if name == "tags":
-            if (lasting := tuple(tag for tag in new if tag in old or tag in original["tags"])) != old:
-                holding[name] = old, lasting
-        elif not decision or standing(original["decided"], decision):
-            holding[name] = old, new
-    return holding
 
 
 def follow_again(kind: Kind, item: Item, change: Pairs, author: Author) -> None:

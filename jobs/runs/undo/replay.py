@@ -5,9 +5,10 @@ therefore follows its sighting, and what someone decided on an original goes to 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -20,14 +21,15 @@ from jobs.imports.problems.settling import Occasion, settle
 from jobs.imports.problems.writing import prepare, sighting_of
 from jobs.runs.undo.defaults import Defaults
 from jobs.runs.undo.history import Author
-from jobs.runs.undo.redoing import decide_again, follow_again, still_holding
+from jobs.runs.undo.redoing import decide_again, follow_again
 from jobs.runs.undo.rewinding import Turn
+from jobs.runs.undo.waiting import Waiting
 from models.changes import Actor, status
 from models.changes.edits import differences
 from models.changes.records import HANDED_BACK, set_by_person, standing
 from models.changes.sharing import carried, shared_by
 from models.changes.status import STATUS_FIELDS
-from models.changes.steps import Confirmed, Created, Edited, Heard, Pairs, Removed
+from models.changes.steps import Confirmed, Created, Edited, Heard, Pairs, Removed, Replaced
 from models.database import db
 from models.fields import FINDING, Item, Kind
 from models.provenance import Action, Cause
@@ -36,15 +38,6 @@ from models.times import utc_now
 
 # From a Test's id to where it is, in the keys that settling reads.
 Places = Callable[[int], Item]
-
-
-class _Waiting(NamedTuple):
-    # The one that was decided on, then the others that have come to its problem and been undone too.
-    sightings: list[int]
-    change: Pairs
-    then: Item
-    author: Author
-    sign: bool
 
 
 def places_of_tests() -> Places:
@@ -63,8 +56,7 @@ class Replay:
     ) -> None:
         self._kind, self._places, self._defaults, self._undone = kind, places, defaults, undone
         self.items = {item_id: dict(item) for item_id, item in start.items()}
-        # Decisions on a problem that only an undone import had reported so far.
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[Waiting] = []
         # For each Finding, the tags that it has been given in the replay, and whether by a rule.
         self._tagged: dict[int, dict[str, bool]] = defaultdict(dict)
 
@@ -73,11 +65,8 @@ class Replay:
         for step, then in turn.steps:
             if isinstance(step, Edited) and "archived" in step.values and (item := self._holder(then)):
                 item["archived"] = then["archived"]
-        for sightings in (each.sightings for each in self._waiting):
-            problem = _problem_among(sightings, turn)
-            sightings += (
-                k for k, each in turn.problems_after.items() if each == problem and k not in sightings
-            )
+        for each in self._waiting:
+            each.follow(turn)
 
     def play(self, turn: Turn) -> None:
         before = {item_id: dict(each) for item_id, each in self.items.items()}
@@ -111,7 +100,8 @@ class Replay:
         if len(self.items) > 1 and any(isinstance(step, Confirmed) for step, _ in turn.steps):
             self._share(before, chosen, turn.author)
         if heard or new:
-            self._settle_turn(turn, heard, new)
+            with self._only_with_news(turn, heard):
+                self._settle_turn(turn, heard, new)
         for step, then in turn.steps:
             if isinstance(step, Removed):
                 self.drop(sighting_of(then))
@@ -181,7 +171,7 @@ class Replay:
 
     def _wait(self, change: Pairs, then: Item, author: Author, *, sign: bool) -> None:
         if not then["duplicate_of_id"]:
-            self._waiting.append(_Waiting([sighting_of(then)], change, then, author, sign))
+            self._waiting.append(Waiting([sighting_of(then)], change, then, author, sign))
 
     def _decide(self, item: Item, change: Pairs, then: Item, author: Author, *, sign: bool = True) -> None:
         is_fixed = item.get("is_mitigated") and not is_open(item) and "is_mitigated" not in change
@@ -210,6 +200,23 @@ class Replay:
                 decision = FINDING.fields[name].decision or name
                 if not set_by_person(original["decided"], decision):
                     set_record(original, decision, author.signature)
+
+    @contextmanager
+    def _only_with_news(self, turn: Turn, heard: dict[int, Item]) -> Iterator[None]:
+        """A scan with no news for a problem does not settle it, and so leaves its other duplicates alone."""
+        if len(self.items) == 1 or any(isinstance(step, Replaced) for step, _ in turn.steps):
+            yield
+            return
+        before = {item_id: dict(each) for item_id, each in self.items.items()}
+        others = {
+            k for k, each in before.items() if each["duplicate_of_id"] and sighting_of(each) not in heard
+        }
+        yield
+        if not any(
+            _changed(before[k], self.items[k]).keys() & FINDING.fields.keys() for k in before.keys() - others
+        ):
+            for item_id in others:
+                self.items[item_id] |= before[item_id]
 
     def _settle_turn(self, turn: Turn, heard: dict[int, Item], new: list[Item]) -> None:
         """Problems that the change set joined are joined again, and each new Finding goes to its problem."""
@@ -245,13 +252,11 @@ class Replay:
     def _stop_waiting(self, turn: Turn) -> None:
         """Makes the decisions whose problem another series has now reported."""
         for waiting in list(self._waiting):
-            sightings, change, then, author, sign = waiting
-            problem = _problem_among(sightings, turn)
-            if original := self._original_among(turn.problems_after, problem):
+            if original := self._original_among(turn.problems_after, waiting.problem_after(turn)):
                 self._waiting.remove(waiting)
-                before, lasting = dict(original), still_holding(change, turn.items_after[problem])
-                self._decide(original, lasting, then, author, sign=sign)
-                _follow_up(before, original, author)
+                before, change = dict(original), waiting.still_holding(turn)
+                self._decide(original, change, waiting.then, waiting.author, sign=waiting.sign)
+                _follow_up(before, original, waiting.author)
 
     def _settle(
         self,
@@ -299,11 +304,6 @@ def _mark_again(item: Item, change: Pairs) -> None:
     for name, record in records.items():
         if record and item["decided"].get(name, [])[:4] == record[:4]:
             set_record(item, name, record)
-
-
-def _problem_among(sightings: list[int], turn: Turn) -> int:
-    """Of the first that still existed after the turn."""
-    return next(filter(None, map(turn.problems_after.get, sightings)), 0)
 
 
 def _changed(before: Item, after: Item) -> Pairs:

@@ -11,7 +11,7 @@ from tests.factories import make_admin
 from tests.graphs import manual, node, run_graph, tag
 from tests.jobs.imports.laws.undoing.choices import hand_back, severity, status
 from tests.support.importing import findings, imported
-from tests.support.scans import CVE, OTHER_CVE, Vulnerable, active, decide, grype, trivy
+from tests.support.scans import CVE, OTHER_CVE, Vulnerable, active, cyclonedx, decide, grype, trivy
 from tests.support.undoing import undone
 
 pytestmark = pytest.mark.usefixtures("app")
@@ -81,15 +81,28 @@ def test_a_late_report_still_changes_no_other_finding(admin):
     assert active("id", "date") == [(1, utc_today())]
 
 
-def test_undoing_a_tag_does_not_move_an_original_that_its_series_no_longer_reports(admin):
-    imported(ONE)
+@pytest.mark.parametrize(
+    "later", [cyclonedx(), cyclonedx(WIDGET, state="not_affected")], ids=["gone", "suppressed"]
+)
+def test_undoing_a_tag_does_not_move_an_original_that_is_no_longer_reported_plainly(admin, later):
+    imported(cyclonedx(WIDGET))
     run = run_graph(admin, manual(), tag("hot"))
     decide(1, "false_positive")
-    imported(CLEAN)
-    imported(ONE, engagement_name="pr-1")
+    imported(later)
+    imported(cyclonedx(WIDGET), engagement_name="pr-1")
     before = [each.test_id for each in findings()]
     undone(admin, run)
     assert [each.test_id for each in findings()] == before
+
+
+def test_undoing_a_tag_changes_no_duplicate_that_a_scan_without_news_had_left_alone(admin):
+    imported(ONE)
+    imported(ONE, engagement_name="pr-1")
+    run = run_graph(admin, manual(id=1), tag("hot"))
+    decide(2, severity="Low")
+    decide(1, severity="Info")
+    imported(ONE)
+    assert undone(admin, run).items_changed == 1
 
 
 def test_a_decision_goes_to_the_problem_that_the_undone_finding_was_joined_with(admin):
@@ -120,14 +133,13 @@ def test_what_had_lapsed_does_not_return_when_the_branchs_import_is_undone(admin
     assert active("engagement", "tags") == [("main", ())]
 
 
-def test_a_rules_tag_still_lapses_after_the_first_import_of_its_problem_is_undone(admin):
+def test_a_rules_tag_stays_lapsed_when_the_first_import_of_its_problem_is_undone(admin):
     imported(CLEAN)
     record = imported(ONE, engagement_name="pr-1")
     imported(ONE, engagement_name="pr-2")
     run_graph(admin, manual(id=1), tag("hot"))
-    undone(admin, record)
-    assert active("engagement", "tags") == [("pr-2", ("hot",))]
     imported(ONE)
+    undone(admin, record)
     assert active("engagement", "tags") == [("main", ())]
 
 
