@@ -52,6 +52,7 @@ class Scanning(RuleBasedStateMachine):
         last = self.scanned.get(series)
         fields = {"reimport": False, "close_old_findings": True} if random.random() < 0.3 else {}
         fields |= {"active": False} if random.random() < 0.05 else {}
+        fields |= self.more_fields(random)
         commit = latest if random.random() < 0.7 else random.randint(last or 0, latest)
         if random.random() < 0.12:
             self.days_back += 1
@@ -68,6 +69,9 @@ class Scanning(RuleBasedStateMachine):
         if random.random() < 0.2:
             note("# The same file again")
             self.trial.upload_again(series, report, fields)
+
+    def more_fields(self, random):
+        return {}
 
     def someone_decides(self, random):
         raise NotImplementedError

@@ -6,7 +6,7 @@ For a longer search: `LAWS_EXAMPLES=100 LAWS_SEED=7 pytest tests/jobs/imports/la
 from collections import Counter
 
 from hypothesis import note
-from hypothesis.stateful import rule
+from hypothesis.stateful import initialize, invariant, rule
 
 from tests.factories import make_admin, make_user
 from tests.jobs.imports.laws.machine import RANDOM, Scanning, search
@@ -14,15 +14,32 @@ from tests.jobs.imports.laws.undoing.choices import ASSIGNEES, topics
 from tests.jobs.imports.laws.undoing.steps import Scan
 from tests.jobs.imports.laws.undoing.trial import UndoTrial
 
+UPLOAD_OPTIONS = (
+    {"do_not_reactivate": True},
+    {"minimum_severity": "High"},
+    {"close_old_findings": False},
+    {"verified": True},
+    {"tags": "red", "apply_tags_to_findings": True},
+)
+
 
 class Undoing(Scanning):
     def __init__(self, user, tally):
         super().__init__(UndoTrial(note, user, tally))
-        self.choices = []
+
+    @initialize(random=RANDOM)
+    def choose_series(self, random):
+        # An example keeps to two topics, so that its decisions meet.
+        self.choices = [each for topic in random.sample(topics(), 2) for each in topic]
+        self.random = random
+        super().choose_series(random)
+        self.decide_commit_and_scan(random)
+        self.decide_commit_and_scan(random)
+
+    def more_fields(self, random):
+        return random.choice(UPLOAD_OPTIONS) if random.random() < 0.25 else {}
 
     def someone_decides(self, random):
-        # An example keeps to two topics, so that its decisions meet.
-        self.choices = self.choices or [each for topic in random.sample(topics(), 2) for each in topic]
         rows = sorted(self.trial.asset.rows.values(), key=lambda row: sorted(row.labels))
         if not rows:
             return
@@ -42,7 +59,12 @@ class Undoing(Scanning):
         self.someone_decides(random)
         self.someone_decides(random)
 
-    @rule(random=RANDOM)
+    @invariant()
+    def someone_may_undo(self):
+        """It is no rule, since Hypothesis leaves some rules out of each example."""
+        if self.random.random() < 0.35:
+            self.undo(self.random)
+
     def undo(self, random):
         decisions, scans = self.trial.undoable()
         if steps := (decisions if random.random() < 0.55 else scans) or scans:
@@ -54,17 +76,12 @@ class Undoing(Scanning):
                 note(f"# Undo the {step.by}'s on {step.ids}: {step.choice.name}")
             self.trial.undo(step, remove_decided=remove_decided)
 
-    @rule(random=RANDOM)
-    def decide_scan_and_undo(self, random):
-        self.decide_commit_and_scan(random)
-        self.undo(random)
-
 
 def test_an_undo_leaves_what_the_history_without_that_step_would_have(app):
     user, tally = make_admin("analyst"), Counter()
     for name in ASSIGNEES:
         make_user(name)
-    search(lambda: Undoing(user, tally), examples=8, steps=12)
+    search(lambda: Undoing(user, tally), examples=10, steps=10)
     print(dict(tally))  # for `pytest -s`
     assert tally["undos compared whole"] > 0.6 * tally["undos"]
     assert tally["problems compared"] > 4 * tally["problems left out"]

@@ -84,7 +84,7 @@ def hand_back():
 def topics():
     """Choices that bear on each other. Each has so few values that many a choice changes nothing."""
     dismissing = [status("false_positive"), accept("firewall"), accept("unused"), status("reopen")]
-    placing = [status(to) for to in ("out_of_scope", "inactive", "mitigated", "reopen")]
+    placing = [status(to) for to in ("out_of_scope", "inactive", "mitigated", "reopen", "active")]
     verifying = [status("verified"), status("unverified")]
     return [
         [*dismissing, *placing, *verifying, hand_back()],
