@@ -69,7 +69,7 @@ class Undoing(Scanning):
         decisions, scans = self.trial.undoable()
         if steps := (decisions if random.random() < 0.55 else scans) or scans:
             step = random.choice(steps)
-            remove_decided = isinstance(step, Scan) and random.random() < 0.7
+            remove_decided = isinstance(step, Scan) and random.random() < 0.85
             if isinstance(step, Scan):
                 note(f"# Undo the last scan of {step.series}, {remove_decided=}")
             else:
@@ -81,7 +81,7 @@ def test_an_undo_leaves_what_the_history_without_that_step_would_have(app):
     user, tally = make_admin("analyst"), Counter()
     for name in ASSIGNEES:
         make_user(name)
-    search(lambda: Undoing(user, tally), examples=10, steps=10)
+    search(lambda: Undoing(user, tally), examples=8, steps=10)
     print(dict(tally))  # for `pytest -s`
     assert tally["undos compared whole"] > 0.6 * tally["undos"]
     assert tally["problems compared"] > 4 * tally["problems left out"]

@@ -64,18 +64,19 @@ class UndoTrial:
         self._count()
 
     def _check_kept(self, scan, before):
-        """A problem that only the undone import reported stays if a person has decided on it."""
+        """A new Finding may stay if a person has decided on it, and must if its problem would go."""
         real, replayed = self.asset.view, self._replay.asset.view
         by_people = [each for each in self.steps if isinstance(each, Decision) and each.by == "user"]
+        staying = {row.sighting for row in real.rows.values()}
         for row in before.rows.values():
             name, problem = before.names[row.id], before.problem_of(row)
-            is_its_own = row.series == scan.series and all(each.series == scan.series for each in problem)
-            if not is_its_own or name in replayed.named or row.labels & self._replay.left_out:
+            if row.series != scan.series or name in replayed.named or row.labels & self._replay.left_out:
                 continue
-            if row.id in real.rows and real.names[row.id] not in replayed.named:
-                if any(each.reached(row.id) for each in by_people):
+            if row.sighting in staying:
+                is_extra = row.id in real.rows and real.names[row.id] not in replayed.named
+                if is_extra and any(step.reached(each.id) for step in by_people for each in problem):
                     self._kept |= row.labels
-            elif row.id not in real.rows:
+            elif all(each.id not in real.rows for each in problem):
                 deciders = [*row.values.values(), *(by for _, by in row.values["notes"])]
                 assert "user" not in deciders, f"{name} is gone, though a person had decided on it"
         self._replay.left_out |= self._kept
