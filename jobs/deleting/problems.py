@@ -5,9 +5,9 @@ from collections.abc import Collection
 from jobs.imports.heirs import choose_heir, take_over
 from jobs.imports.problems.reading import read_problems
 from jobs.imports.problems.settling import Occasion
-from jobs.imports.problems.writing import ProblemWriter, record_occasion, sighting_of
+from jobs.imports.problems.writing import ProblemWriter, record_occasion, record_sightings, sighting_of
 from models.changes import Door, status
-from models.fields import FINDING
+from models.fields import FINDING, Item
 
 
 def rescue_problems(
@@ -22,6 +22,7 @@ def rescue_problems(
     writer = ProblemWriter(door, occasion, wake_rules=False)
     going: list[int] = []
     originals: dict[int, int] = {}
+    have_moved: list[Item] = []
     exchanged: list[tuple[int, int]] = []
     for finding_id, problem in read_problems(finding_ids).items():
         original = problem[0]
@@ -30,6 +31,7 @@ def rescue_problems(
         if not (kept := [each for each in problem if each["test_id"] not in test_ids]):
             going += (each["id"] for each in problem)
             continue
+        have_moved += (each for each in problem[1:] if each["sighting_id"] and each["test_id"] in test_ids)
         if heir := choose_heir(kept) if original["test_id"] in test_ids else None:
             # Undo tells by these ids which sighting was deleted.
             original["sighting_id"], heir["sighting_id"] = sighting_of(heir), sighting_of(original)
@@ -46,4 +48,5 @@ def rescue_problems(
     door.touch(FINDING, ["sighting_id"], exchanged, is_derived=True)
     writer.finish()
     door.hand_over(originals)
+    record_sightings(door, have_moved)
     return [*going, *originals]

@@ -69,7 +69,7 @@ class Created(Step):
 
 
 class Removed(Step):
-    """A Finding was deleted, and its problem lives on in `heir`. Its text is not kept."""
+    """A Finding was deleted, and its problem lives on in `heir`."""
 
     heir: int
     values: dict[str, Any] = {}

@@ -1,19 +1,19 @@
 """Settles problems and stores the outcome: what changes, what the timeline says, and what wakes rules."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import sqlalchemy as sa
 
 from jobs.imports.problems import decisions, following
-from jobs.imports.problems.settling import IS_OLD, OUTCOME, Occasion, Settled, settle
+from jobs.imports.problems.settling import IS_OLD, OUTCOME, SIGHTING, WHERE, Occasion, Settled, settle
 from models.changes import Changes, Delta, Door, status
 from models.changes.events import Event
 from models.changes.records import standing
 from models.changes.sla import current_sla
 from models.changes.status import STATUS_FIELDS
-from models.changes.steps import Created, Heard
+from models.changes.steps import Created, Heard, Replaced
 from models.database import db
 from models.fields import FINDING, Item
 from models.provenance import Action
@@ -163,6 +163,12 @@ def sighting_of(finding: Item) -> int:
     """An id that stays with a sighting, whichever Finding holds it."""
     sighting_id: int = finding.get("sighting_id") or finding["id"]
     return sighting_id
+
+
+def record_sightings(door: Door, findings: Iterable[Item]) -> None:
+    """Before Findings are removed. Undo winds back through them any sighting that they have held."""
+    names = [name for name in SIGHTING if name not in WHERE]
+    door.change_set.each(FINDING, ((each["id"], Replaced({n: each[n] for n in names})) for each in findings))
 
 
 def _creation(reported: Item, stored: Item) -> Created:

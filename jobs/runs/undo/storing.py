@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import Any
 
-from jobs.imports.problems.settling import SIGHTING, WHERE
+from jobs.imports.problems.writing import record_sightings
 from jobs.runs.undo.walk import Chunk
 from models.changes import Door
 from models.changes.rows import move_notes
-from models.changes.steps import Replaced, Undid
-from models.fields import FINDING, Kind
+from models.changes.steps import Undid
+from models.fields import Kind
 from models.findings import Note
 
 
@@ -36,14 +36,9 @@ def store(door: Door, kind: Kind, chunk: Chunk, change_set_id: int) -> None:
 
 def _keep_what_others_need(door: Door, chunk: Chunk) -> None:
     """Of the Findings that go, those that have held a sighting which stays."""
-    heirs, steps = {}, []
-    for item_id in chunk.removed:
-        item, outcome = chunk.items[item_id], chunk.outcomes[item_id]
-        if outcome.heir and (outcome.is_succeeded or item["sighting_id"]):
-            # A later undo winds that sighting back through this Finding.
-            steps.append((item_id, Replaced({name: item[name] for name in SIGHTING if name not in WHERE})))
-        if outcome.heir and outcome.is_succeeded:
-            heirs[item_id] = outcome.heir
-    door.change_set.each(FINDING, steps)
+    heirs = {each: heir for each in chunk.removed if (heir := chunk.outcomes[each].heir)}
+    succeeded = {each: heir for each, heir in heirs.items() if chunk.outcomes[each].is_succeeded}
+    items = (chunk.items[each] for each in heirs)
+    record_sightings(door, (each for each in items if each["sighting_id"] or each["id"] in succeeded))
     # A person's note on a duplicate is on its original already. A rule's is not.
-    move_notes(heirs, Note.rule_id.is_not(None))
+    move_notes(succeeded, Note.rule_id.is_not(None))

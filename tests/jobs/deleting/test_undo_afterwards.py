@@ -115,3 +115,18 @@ def test_undoing_the_upload_that_restored_an_asset_archives_it_again(admin, fini
     finish(undo_import(admin, record.id))
     [left] = findings()
     assert left.archived == left.asset.archived == (not has_later_import)
+
+
+def test_an_undo_gives_no_finding_the_wording_of_another_where_a_deleted_one_stood_between(admin, finish):
+    imported(trivy())
+    first = imported(trivy(LOW), engagement_name="pr-1")
+    run = run_graph(admin, manual(), tag("x"))
+    imported(trivy(LOW), engagement_name="pr-2")
+    imported(trivy(), engagement_name="pr-1")
+    imported(trivy(LOW), engagement_name="pr-2")
+    reworded = trivy(CRITICAL)
+    reworded["Results"][0]["Vulnerabilities"][0]["Description"] = "As main's scanner words it"
+    imported(reworded)
+    delete_for_good(admin, "test", first.test_id)
+    finish(undo_runs(admin, [run.id]))
+    assert [each.details.description for each in findings()] == ["As main's scanner words it", None]
