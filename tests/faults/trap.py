@@ -67,7 +67,7 @@ def _wrap_the_steps(trap):
     after(execute, "claim", lambda run, _: run and reach("claimed"))
     after(Heartbeat, "planning", lambda _, beat, done, total: 0 < done < total and reach("mid-plan"))
     after(execute, "plan_run", lambda *_: reach("planned"))
-    after(apply, "_keep_from_ending", lambda *_: reach("locked"))
+    after(apply, "keep_from_ending", lambda *_: reach("locked"))
     after(Heartbeat, "applying", lambda _, beat, done, total: done < total and reach("mid-apply"))
     after(apply, "_apply", applied)
 

@@ -79,7 +79,7 @@ def test_a_long_timeline_loads_a_page_at_a_time_with_the_same_queries(client):
         edit_one(admin, FINDING, finding.id, edits.add_note(f"note {number}"))
     with counted_queries() as many:
         page = client.get(address)
-    assert len(few) == len(many) == 15
+    assert len(few) == len(many) == 14
     older = client.get(html.unescape(re.search(r'hx-get="([^"]+/timeline[^"]+)"', page.text)[1]))
     assert (page.text.count('class="timeline-entry"'), older.text.count('class="timeline-entry"')) == (30, 6)
     assert "created it" in text_of(older)

@@ -149,7 +149,7 @@ def test_the_queries_do_not_grow_with_the_graph(client, admin):
         run_id = run_graph(admin, manual(), *(tag(f"tag{n}", f"node{n}") for n in range(size))).id
         with counted_queries() as queries:
             client.get(f"/runs/{run_id}")
-        assert len(queries) == 13
+        assert len(queries) == 12
 
 
 def test_the_trigger_names_its_asset_only_to_who_may_see_it(client, admin):
