@@ -20,6 +20,8 @@ from models.fields import Kind
 _ITEMS_PER_RECORD = 1000
 # It follows from the severity and the date, so Undo works it out anew.
 _DERIVED = "sla_expiration_date"
+# A step needs no note's text, since the note names its change set.
+_A_NOTE = (None, None)
 
 
 class Recorder:
@@ -97,9 +99,11 @@ class Recorder:
 
 def _encoded_delta(kind: Kind, delta: Delta, node: str | None, is_derived: bool) -> bytes:
     """Empty where there is nothing to record."""
+    if len(delta.values) == 1 and NOTE in delta.values and not (is_derived or delta.decide):
+        return _encoded_note(node)
     values = {name: pair for name, pair in delta.values.items() if name != _DERIVED}
     if NOTE in values:
-        values[NOTE] = (None, None)  # the note itself names its change set
+        values[NOTE] = _A_NOTE
     fields = (kind.fields[name] for name in values if name in kind.fields)
     names = [*(field.decision for field in fields if field.decision), *delta.decide]
     decided = {name: delta.decided.get(name) for name in names}
@@ -108,6 +112,12 @@ def _encoded_delta(kind: Kind, delta: Delta, node: str | None, is_derived: bool)
     if is_derived:
         return msgspec.json.encode(Replaced({name: old for name, (old, _) in values.items()}, decided))
     return msgspec.json.encode(Edited(values, decided, node))
+
+
+@lru_cache(maxsize=256)
+def _encoded_note(node: str | None) -> bytes:
+    """Templated notes all differ, though their steps do not."""
+    return msgspec.json.encode(Edited({NOTE: _A_NOTE}, node=node))
 
 
 def touch_step(before: Mapping[str, Any], after: Mapping[str, Any], is_derived: bool) -> Step:

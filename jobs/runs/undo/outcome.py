@@ -15,6 +15,7 @@ from jobs.runs.undo.replay import Places, Replay
 from jobs.runs.undo.rewinding import rewind
 from models.assets import Asset
 from models.changes import Actor, Delta, checked_fields, status
+from models.changes.edits import differences
 from models.changes.records import HANDED_BACK, extra_of, set_by_person, standing
 from models.changes.sla import current_sla
 from models.changes.steps import Edited, Replaced, Undid
@@ -114,10 +115,8 @@ class Undoing:
             set_record(after, decision, item["decided"].get(decision))
         if "risk_accepted" in item:
             expire(after, self._now.date(), list(Actor.system("Accepted risk expired").decision(self._now)))
-        if "sla.days" in item and (after["severity"], after["date"]) != (item["severity"], item["date"]):
-            after |= current_sla(after)
-        elif "sla_expiration_date" in item:
-            after["sla_expiration_date"] = item["sla_expiration_date"]
+        if "sla_expiration_date" in item:
+            after["sla_expiration_date"] = item["sla_expiration_date"]  # see `with_sla`
 
         changed = {n: (value, after[n]) for n, value in item.items() if n in fields and after[n] != value}
         shown = {name: pair for name, pair in changed.items() if name not in QUIET}
@@ -187,6 +186,16 @@ class Undoing:
         except Refused:
             return False
         return not (name == "name" and count_items(ASSET, Asset.name == value))
+
+
+def with_sla(outcome: Outcome, finding: Item) -> Outcome:
+    """Adds the SLA date that follows. That comes last, so that Findings of any date can share a replay."""
+    delta = outcome.delta
+    if delta is None or delta.values.keys().isdisjoint(("severity", "date")):
+        return outcome
+    after = finding | {name: new for name, (_, new) in delta.values.items()}
+    values = delta.values | differences(finding, current_sla(after))
+    return outcome._replace(delta=Delta(values, delta.decided, delta.decide))
 
 
 def _is_later(item: Item, decision: str, change_set_id: int) -> bool:

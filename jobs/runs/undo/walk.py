@@ -17,7 +17,7 @@ from jobs.batches import batches
 from jobs.imports.problems.reading import BRIEF, FULL
 from jobs.runs.undo.history import History
 from jobs.runs.undo.keeping import Keeping
-from jobs.runs.undo.outcome import Outcome, Undoing
+from jobs.runs.undo.outcome import Outcome, Undoing, with_sla
 from jobs.runs.undo.replay import places_of_tests
 from models.assets import Asset
 from models.changes import Changes, Delta
@@ -34,7 +34,7 @@ from models.sql import among
 from models.users import User
 from models.visibility import may_edit
 
-_REMEMBERED_OUTCOMES = 4096
+_REMEMBERED_OUTCOMES = 16_384
 
 
 @dataclass
@@ -91,7 +91,9 @@ class _Walker:
     def __init__(self, undoing: Undoing, remove_decided: bool) -> None:
         self._user, self.undoing, self._remove_decided = undoing.user, undoing, remove_decided
         self._kind = undoing.kind
-        self._remembered: dict[Any, Outcome] = {}
+        # Each replay's outcome, and the same with each SLA date that has followed from it.
+        self._remembered: dict[Any, tuple[Outcome, dict[Any, Outcome]]] = {}
+        self._size = 0
 
     def fill(self, chunk: Chunk, histories: list[History]) -> None:
         histories = self._permitted(chunk, [each for each in histories if each.asset_ids])
@@ -143,16 +145,23 @@ class _Walker:
     ) -> Iterator[tuple[History, dict[int, Outcome]]]:
         """Most are alike in their steps and in the fields that those concern, and share one replay."""
         keys = _keys_for(self._kind, histories)
-        items, state = self._read(chunk, histories, keys), itemgetter(*keys)
-        if len(self._remembered) > _REMEMBERED_OUTCOMES:
-            self._remembered.clear()
+        for_sla = SLA_READS if self._kind is FINDING and not {"severity", "date"}.isdisjoint(keys) else ()
+        items, state = self._read(chunk, histories, (*keys, *for_sla)), itemgetter(*keys)
+        dates = itemgetter(*for_sla or keys)
+        if self._size > _REMEMBERED_OUTCOMES:
+            self._remembered, self._size = {}, 0
         for history in histories:
             ((item_id, entries),) = history.entries.items()
             if item := items.get(item_id):
                 key = (keys, state(item), *[each[1:] for each in entries])
-                if (outcome := self._remembered.get(key)) is None:
-                    outcome = self.undoing.outcomes({item_id: item}, history.entries)[item_id]
-                    self._remembered[key] = outcome
+                if (known := self._remembered.get(key)) is None:
+                    replayed = self.undoing.outcomes({item_id: item}, history.entries)[item_id]
+                    known = self._remembered[key] = replayed, {}
+                    self._size += 1
+                replayed, by_dates = known
+                if (outcome := by_dates.get(dates(item))) is None:
+                    outcome = by_dates[dates(item)] = with_sla(replayed, item)
+                    self._size += 1
                 yield history, {item_id: outcome}
 
     def _of_problems(
@@ -161,7 +170,8 @@ class _Walker:
         items = self._read(chunk, histories, (*_keys_for(self._kind, histories), *_own(FULL), "reopened"))
         for history in histories:
             own = {item_id: items[item_id] for item_id in history.asset_ids if item_id in items}
-            yield history, self.undoing.outcomes(own, history.entries)
+            outcomes = self.undoing.outcomes(own, history.entries)
+            yield history, {item_id: with_sla(each, own[item_id]) for item_id, each in outcomes.items()}
 
     def _read(self, chunk: Chunk, histories: list[History], keys: Iterable[str]) -> dict[int, Item]:
         if ids := [item_id for each in histories for item_id in each.asset_ids]:
@@ -190,11 +200,9 @@ def _keys_for(kind: Kind, histories: list[History]) -> tuple[str, ...]:
     if kind is FINDING:
         keys.add("duplicate_of_id")
         if any(isinstance(step, Heard | Created) for step in steps) or "scanner_severity" in keys:
-            keys |= {*_own(BRIEF), "tags"}
+            keys |= {*_own(BRIEF - set(SLA_READS)), "severity", "tags"}
         if not keys.isdisjoint(set(STATUS_FIELDS) - {"duplicate_of_id"}):
             keys |= {*STATUS_FIELDS, "scanner_status", "reopened"}
-        if not keys.isdisjoint(("severity", "date")):
-            keys.update(SLA_READS)
     return tuple(sorted(keys))
 
 
